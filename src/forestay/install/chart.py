@@ -94,8 +94,8 @@ def _crd_path(crd: Manifest) -> str:
 
 def _notes_on_what_is_left_out() -> Iterator[str]:
     for operator in operators():
-        if operator.needs_own_crds:
-            note = When(anothers(*operator.definitions), not_served_under(operator))
+        if operator.own_crds:
+            note = When(anothers(*operator.own_crds), not_served_under(operator))
             yield from _entry("---", When(operator.setting("enabled"), note), 0)
 
 

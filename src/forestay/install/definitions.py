@@ -44,8 +44,8 @@ def is_ours(live: Manifest) -> bool:
 
 
 async def is_anothers(client: Client, operator: Operator) -> bool:
-    """Whether any of the CRDs that it always needs is another operator's."""
-    live = [await client.find(_CRD, crd["metadata"]["name"]) for crd in operator.definitions]
+    """Whether any of the CRDs that it needs to be ours is another operator's."""
+    live = [await client.find(_CRD, crd["metadata"]["name"]) for crd in operator.own_crds]
     return not all(is_ours(crd) for crd in live if crd)
 
 

@@ -1,13 +1,19 @@
 """Installs the engine definitions that we ship. A user's own of the same name is kept."""
 
-from forestay.databases.api.kinds import COMPONENT_DEFINITION, COMPONENT_VERSION
+from forestay.databases.api.kinds import (
+    CLUSTER_DEFINITION,
+    COMPONENT_DEFINITION,
+    COMPONENT_VERSION,
+)
 from forestay.databases.labels import SHIPPED
 from forestay.databases.shipped import engines as shipped
 from forestay.gpu.inspection.helm import KEEP
 from forestay.install.template import Text, Value
 from forestay.kube import Manifest
 
-ENGINE_KINDS = {kind.name: kind for kind in (COMPONENT_DEFINITION, COMPONENT_VERSION)}
+ENGINE_KINDS = {
+    kind.name: kind for kind in (CLUSTER_DEFINITION, COMPONENT_DEFINITION, COMPONENT_VERSION)
+}
 
 _REGISTRY = Value("operators.databases.engineRegistry")
 _INSTALLERS = ("forestay-install", "helm")

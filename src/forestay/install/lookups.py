@@ -42,8 +42,8 @@ def anothers(*crds: Manifest) -> Helm:
 
 
 def gated(operator: Operator, tree: object) -> When:
-    if operator.needs_own_crds:
-        tree = When(anothers(*operator.definitions), None, tree)
+    if operator.own_crds:
+        tree = When(anothers(*operator.own_crds), None, tree)
     return When(operator.setting("enabled"), tree)
 
 

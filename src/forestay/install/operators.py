@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from forestay.databases import access as databases
-from forestay.databases.api.kinds import CLUSTER
+from forestay.databases.api.kinds import BACKUP, BACKUP_REPO, CLUSTER
 from forestay.gpu import access as gpu
 from forestay.gpu.control.guard import DRIVERS_RUNNING
 from forestay.gpu.health.report import CONDITION
@@ -36,8 +36,8 @@ class Operator:
     definitions: Sequence[Manifest]
     # Installed only if its setting `legacyKinds` is on.
     legacy_definitions: Sequence[Manifest] = ()
-    # Whether it is left out of a cluster where one of `definitions` is another operator's.
-    needs_own_crds: bool = False
+    # It is left out of a cluster where one of these `definitions` is another operator's.
+    own_crds: Sequence[Manifest] = ()
     engines: Sequence[Manifest] = ()
     # The guard's sentence on what goes with the objects of a deleted CRD.
     crd_loss: str
@@ -129,15 +129,17 @@ def _gpu() -> Operator:
 
 
 def _databases() -> Operator:
+    definitions = databases.definitions()
     return Operator(
         key="databases",
-        definitions=databases.definitions(),
+        definitions=definitions,
         legacy_definitions=databases.legacy_definitions(),
         # KubeBlocks' own would prune the status fields that an operation's progress is kept in.
-        needs_own_crds=True,
+        # Backup CRDs that it left behind are no reason to stop serving the databases.
+        own_crds=[crd for crd in definitions if crd["spec"]["group"] != BACKUP.group],
         engines=engines(),
-        crd_loss="Databases depend on those, and a deleted Cluster loses its pods and, "
-        "if its terminationPolicy says so, its data.",
-        data_kinds=[CLUSTER],
+        crd_loss="Databases depend on those: a deleted Cluster loses its pods and, if its "
+        "terminationPolicy says so, its data, and a deleted Backup its files.",
+        data_kinds=[CLUSTER, BACKUP, BACKUP_REPO],
         cluster_rules=databases.rules(),
     )

@@ -81,7 +81,7 @@ async def delete_all(client: Client, objects: Iterable[tuple[Kind, Key]], say: S
 
 async def _without_unservable(client: Client, release: Release, say: Say) -> Release:
     for operator in enabled(release):
-        if operator.needs_own_crds and await is_anothers(client, operator):
+        if await is_anothers(client, operator):
             say(not_served_under(operator))
             off = {"operators": {operator.key: {"enabled": False}}}
             release = replace(release, values=overlay(release.values, off))

@@ -32,7 +32,7 @@ async def uninstall(
     """Removes the operators, and tells whether there were any. The namespace always stays.
 
     With `purge` it also deletes every policy with what it runs, our CRDs and their guard,
-    unless there is a database.
+    unless there is a database or a backup.
     """
     installed = await find_installed(client)
     if installed:
@@ -95,8 +95,9 @@ async def _check_holds_no_data(client: Client) -> None:
     if held:
         more = f" and {len(held) - _NAMED} more" if len(held) > _NAMED else ""
         raise ForestayError(
-            f"A purge deletes no database, and there are some: {', '.join(held[:_NAMED])}{more}. "
-            "Delete them while the operator runs, or leave out --purge."
+            "A purge deletes no backup and no database, and there are some: "
+            f"{', '.join(held[:_NAMED])}{more}. Delete them while the operator runs, or leave "
+            "out --purge."
         )
 
 
@@ -139,7 +140,7 @@ async def _release(client: Client, operator: Operator, kind: Kind, live: Resourc
 
 async def _delete_definitions(client: Client, operator: Operator, timeout: float, say: Say) -> None:
     # Another operator may be using those that are ours, too.
-    shared = operator.needs_own_crds and await is_anothers(client, operator)
+    shared = await is_anothers(client, operator)
     for name in () if shared else operator.crd_names:
         key = Key("", name)
         live = await client.find(_CRD, key.name)

@@ -29,11 +29,33 @@ rules:
   - get
   - list
   - watch
+  - create
+  - patch
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backuprepos
+  verbs:
+  - get
+  - list
+  - watch
   - patch
 - apiGroups:
   - apps.kubeblocks.io
   resources:
   - clusters/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backups/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backuprepos/finalizers
   verbs:
   - update
 - apiGroups:
@@ -72,6 +94,30 @@ rules:
   - apps.kubeblocks.io
   resources:
   - clusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backuprepos/status
+  verbs:
+  - patch
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backups/status
+  verbs:
+  - patch
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backuppolicies/status
+  verbs:
+  - patch
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backupschedules/status
   verbs:
   - patch
 - apiGroups:
@@ -128,6 +174,50 @@ rules:
   - get
   - list
   - watch
+  - patch
+  - delete
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backups
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backuppolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - dataprotection.kubeblocks.io
+  resources:
+  - backupschedules
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
   - patch
   - delete
 - apiGroups:
@@ -243,6 +333,18 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - update
+- apiGroups:
+  - ''
+  resources:
   - pods/log
   verbs:
   - get
@@ -267,6 +369,8 @@ rules:
   - nodes
   verbs:
   - get
+  - list
+  - watch
 - apiGroups:
   - ''
   resources:

@@ -52,6 +52,26 @@
 {{- end }}
 {{- if not $served }}{{ fail "The CRD opsrequests.operations.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
 {{- end }}
+{{- if not (include "forestay.anothers" (list "backuppolicies.dataprotection.kubeblocks.io")) }}
+---
+{{ .Files.Get "files/crds/backuppolicies.dataprotection.kubeblocks.io.yaml" }}
+{{- else }}
+{{- $served := false }}
+{{- range (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "backuppolicies.dataprotection.kubeblocks.io").spec.versions }}
+{{- $served = or $served (and .served (eq .name "v1alpha1")) }}
+{{- end }}
+{{- if not $served }}{{ fail "The CRD backuppolicies.dataprotection.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
+{{- end }}
+{{- if not (include "forestay.anothers" (list "backupschedules.dataprotection.kubeblocks.io")) }}
+---
+{{ .Files.Get "files/crds/backupschedules.dataprotection.kubeblocks.io.yaml" }}
+{{- else }}
+{{- $served := false }}
+{{- range (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "backupschedules.dataprotection.kubeblocks.io").spec.versions }}
+{{- $served = or $served (and .served (eq .name "v1alpha1")) }}
+{{- end }}
+{{- if not $served }}{{ fail "The CRD backupschedules.dataprotection.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
+{{- end }}
 {{- if .Values.operators.databases.legacyKinds }}
 {{- if not (include "forestay.anothers" (list "clusterversions.apps.kubeblocks.io")) }}
 ---

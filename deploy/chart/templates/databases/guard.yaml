@@ -28,7 +28,8 @@ spec:
   - name: ours
     expression: '!(request.resource.group == ''apiextensions.k8s.io'') || oldObject.metadata.name in ["clusters.apps.kubeblocks.io",
       "clusterdefinitions.apps.kubeblocks.io", "componentdefinitions.apps.kubeblocks.io", "componentversions.apps.kubeblocks.io",
-      "opsrequests.operations.kubeblocks.io", "clusterversions.apps.kubeblocks.io", "opsrequests.apps.kubeblocks.io"]'
+      "opsrequests.operations.kubeblocks.io", "backuppolicies.dataprotection.kubeblocks.io", "backupschedules.dataprotection.kubeblocks.io",
+      "clusterversions.apps.kubeblocks.io", "opsrequests.apps.kubeblocks.io"]'
   variables:
   - name: target
     expression: dyn(oldObject)
@@ -45,8 +46,8 @@ spec:
       == 'apiextensions.k8s.io')
     reason: Forbidden
     messageExpression: '''Deleting the CRD '' + variables.name + '' would delete every '' + string(variables.target.spec.names.kind)
-      + '' with it. Databases depend on those, and a deleted Cluster loses its pods and, if its terminationPolicy
-      says so, its data.'' + variables.override'
+      + '' with it. Databases depend on those: a deleted Cluster loses its pods and, if its terminationPolicy
+      says so, its data, and a deleted Backup its files.'' + variables.override'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -11,6 +11,7 @@ from forestay.databases.api.definitions import (
 )
 from forestay.databases.api.legacy import ClusterVersion
 from forestay.databases.api.requests import OpsRequest
+from forestay.databases.api.schedules import BackupPolicy, BackupSchedule
 from forestay.kube import Kind, Manifest
 from forestay.runtime import Column, custom_resource_definition
 
@@ -58,6 +59,24 @@ def cluster_crds() -> list[Manifest]:
             ComponentVersion,
             short_names=["cmpv"],
             columns=(Column("Versions", ".status.serviceVersions"), *_STANDING),
+        ),
+    ]
+
+
+def backup_crds() -> list[Manifest]:
+    phase, age, message = _STANDING
+    return [
+        custom_resource_definition(
+            kinds.BACKUP_POLICY,
+            BackupPolicy,
+            short_names=["bp"],
+            columns=(Column("Backup-Repo", ".spec.backupRepoName"), phase, age, message),
+        ),
+        custom_resource_definition(
+            kinds.BACKUP_SCHEDULE,
+            BackupSchedule,
+            short_names=["bs"],
+            columns=(phase, age, Column("Message", ".status.failureReason", wide=True)),
         ),
     ]
 

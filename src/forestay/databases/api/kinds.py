@@ -3,6 +3,7 @@
 from forestay.kube import Kind
 
 _APPS = "apps.kubeblocks.io"
+_PROTECTION = "dataprotection.kubeblocks.io"
 
 CLUSTER = Kind(_APPS, "v1", "Cluster", "clusters")
 CLUSTER_DEFINITION = Kind(_APPS, "v1", "ClusterDefinition", "clusterdefinitions", namespaced=False)
@@ -11,6 +12,10 @@ COMPONENT_DEFINITION = Kind(
 )
 COMPONENT_VERSION = Kind(_APPS, "v1", "ComponentVersion", "componentversions", namespaced=False)
 OPS_REQUEST = Kind("operations.kubeblocks.io", "v1alpha1", "OpsRequest", "opsrequests")
+BACKUP = Kind(_PROTECTION, "v1alpha1", "Backup", "backups")
+BACKUP_POLICY = Kind(_PROTECTION, "v1alpha1", "BackupPolicy", "backuppolicies")
+BACKUP_REPO = Kind(_PROTECTION, "v1alpha1", "BackupRepo", "backuprepos", namespaced=False)
+BACKUP_SCHEDULE = Kind(_PROTECTION, "v1alpha1", "BackupSchedule", "backupschedules")
 
 # Installed only on request: with both OpsRequest kinds, `kubectl get opsrequest` is ambiguous.
 CLUSTER_VERSION = Kind(_APPS, "v1alpha1", "ClusterVersion", "clusterversions", namespaced=False)
