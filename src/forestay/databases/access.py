@@ -29,7 +29,7 @@ def rules() -> list[Manifest]:
     owners = (api.CLUSTER, api.BACKUP, api.BACKUP_REPO)
     managed = (
         *backups,
-        kinds.JOB,
+        kinds.DEPLOYMENT,
         kinds.POD,
         kinds.PERSISTENT_VOLUME_CLAIM,
         kinds.SECRET,

@@ -210,9 +210,9 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - batch
+  - apps
   resources:
-  - jobs
+  - deployments
   verbs:
   - get
   - list

@@ -52,6 +52,26 @@
 {{- end }}
 {{- if not $served }}{{ fail "The CRD opsrequests.operations.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
 {{- end }}
+{{- if not (include "forestay.anothers" (list "backups.dataprotection.kubeblocks.io")) }}
+---
+{{ .Files.Get "files/crds/backups.dataprotection.kubeblocks.io.yaml" }}
+{{- else }}
+{{- $served := false }}
+{{- range (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "backups.dataprotection.kubeblocks.io").spec.versions }}
+{{- $served = or $served (and .served (eq .name "v1alpha1")) }}
+{{- end }}
+{{- if not $served }}{{ fail "The CRD backups.dataprotection.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
+{{- end }}
+{{- if not (include "forestay.anothers" (list "backuprepos.dataprotection.kubeblocks.io")) }}
+---
+{{ .Files.Get "files/crds/backuprepos.dataprotection.kubeblocks.io.yaml" }}
+{{- else }}
+{{- $served := false }}
+{{- range (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "backuprepos.dataprotection.kubeblocks.io").spec.versions }}
+{{- $served = or $served (and .served (eq .name "v1alpha1")) }}
+{{- end }}
+{{- if not $served }}{{ fail "The CRD backuprepos.dataprotection.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
+{{- end }}
 {{- if not (include "forestay.anothers" (list "backuppolicies.dataprotection.kubeblocks.io")) }}
 ---
 {{ .Files.Get "files/crds/backuppolicies.dataprotection.kubeblocks.io.yaml" }}

@@ -28,8 +28,9 @@ spec:
   - name: ours
     expression: '!(request.resource.group == ''apiextensions.k8s.io'') || oldObject.metadata.name in ["clusters.apps.kubeblocks.io",
       "clusterdefinitions.apps.kubeblocks.io", "componentdefinitions.apps.kubeblocks.io", "componentversions.apps.kubeblocks.io",
-      "opsrequests.operations.kubeblocks.io", "backuppolicies.dataprotection.kubeblocks.io", "backupschedules.dataprotection.kubeblocks.io",
-      "clusterversions.apps.kubeblocks.io", "opsrequests.apps.kubeblocks.io"]'
+      "opsrequests.operations.kubeblocks.io", "backups.dataprotection.kubeblocks.io", "backuprepos.dataprotection.kubeblocks.io",
+      "backuppolicies.dataprotection.kubeblocks.io", "backupschedules.dataprotection.kubeblocks.io", "clusterversions.apps.kubeblocks.io",
+      "opsrequests.apps.kubeblocks.io"]'
   variables:
   - name: target
     expression: dyn(oldObject)

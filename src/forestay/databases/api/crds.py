@@ -3,6 +3,7 @@
 import copy
 
 from forestay.databases.api import kinds
+from forestay.databases.api.backups import Backup, BackupRepo
 from forestay.databases.api.cluster import Cluster
 from forestay.databases.api.definitions import (
     ClusterDefinition,
@@ -66,6 +67,34 @@ def cluster_crds() -> list[Manifest]:
 def backup_crds() -> list[Manifest]:
     phase, age, message = _STANDING
     return [
+        custom_resource_definition(
+            kinds.BACKUP,
+            Backup,
+            columns=(
+                Column("Policy", ".spec.backupPolicyName"),
+                Column("Method", ".spec.backupMethod"),
+                Column("Repo", ".status.backupRepoName"),
+                phase,
+                Column("Total-Size", ".status.totalSize"),
+                Column("Duration", ".status.duration"),
+                Column("Deletion-Policy", ".spec.deletionPolicy"),
+                Column("Creation-Time", ".metadata.creationTimestamp"),
+                Column("Completion-Time", ".status.completionTimestamp"),
+                Column("Expiration-Time", ".status.expiration"),
+                message,
+            ),
+        ),
+        custom_resource_definition(
+            kinds.BACKUP_REPO,
+            BackupRepo,
+            columns=(
+                phase,
+                Column("StorageProvider", ".spec.storageProviderRef"),
+                Column("Default", ".status.isDefault", "boolean"),
+                age,
+                message,
+            ),
+        ),
         custom_resource_definition(
             kinds.BACKUP_POLICY,
             BackupPolicy,

@@ -1,0 +1,269 @@
+# Generated from src/forestay/install by `make chart`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: backups.dataprotection.kubeblocks.io
+  labels:
+    app.kubernetes.io/part-of: forestay
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: dataprotection.kubeblocks.io
+  scope: Namespaced
+  names:
+    kind: Backup
+    listKind: BackupList
+    plural: backups
+    singular: backup
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A copy of one component's data, or its continuous archive. It outlives the Cluster.
+          Defined by Forestay.
+        properties:
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              backupPolicyName:
+                type: string
+                maxLength: 253
+                description: The BackupPolicy, which names the component.
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot be changed; make a new object instead
+              backupMethod:
+                type: string
+                maxLength: 253
+                description: One of the policy's methods.
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot be changed; make a new object instead
+              deletionPolicy:
+                type: string
+                enum:
+                - Delete
+                - Retain
+                description: Whether its files go when it is deleted.
+                default: Delete
+              retentionPeriod:
+                type: string
+                description: 'Such as 30d. Default: for ever.'
+              parentBackupName:
+                type: string
+                description: For an incremental. It must be the newest, which is the default.
+              parameters:
+                x-kubernetes-preserve-unknown-fields: true
+                description: Not served. Setting it is refused.
+            required:
+            - backupPolicyName
+            - backupMethod
+          status:
+            type: object
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation that this status describes.
+                default: -1
+              conditions:
+                type: array
+                items:
+                  type: object
+                  description: A status condition. Every field may be missing, since not every writer
+                    fills them.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      nullable: true
+                    lastTransitionTime:
+                      type: string
+                      nullable: true
+                  required:
+                  - type
+                description: Ready, and else Reconciling or Stalled with the object, cause and fix.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              phase:
+                type: string
+                nullable: true
+                description: New, Running, Completed, Failed or Deleting.
+              message:
+                type: string
+                nullable: true
+              failureReason:
+                type: string
+                nullable: true
+              failure:
+                type: object
+                description: Which object is wrong, why, and what to do.
+                properties:
+                  cause:
+                    type: string
+                  subject:
+                    type: string
+                  summary:
+                    type: string
+                  fix:
+                    type: string
+                required:
+                - cause
+                - subject
+                - summary
+                - fix
+                nullable: true
+              startTimestamp:
+                type: string
+                nullable: true
+              completionTimestamp:
+                type: string
+                nullable: true
+              duration:
+                type: string
+                nullable: true
+              expiration:
+                type: string
+                nullable: true
+              totalSize:
+                type: string
+                nullable: true
+                description: Bytes in the repo.
+              backupRepoName:
+                type: string
+                nullable: true
+              path:
+                type: string
+                nullable: true
+              formatVersion:
+                type: string
+                nullable: true
+              timeRange:
+                type: object
+                properties:
+                  start:
+                    type: string
+                  end:
+                    type: string
+                required:
+                - start
+                - end
+                nullable: true
+                description: For a continuous one, the times that can be restored.
+              parentBackupName:
+                type: string
+                nullable: true
+                description: What an incremental needs.
+              baseBackupName:
+                type: string
+                nullable: true
+                description: For a continuous one, the Backup that its window starts at.
+              files:
+                type: object
+                description: All that a restore needs to know. It holds no secret.
+                properties:
+                  repo:
+                    type: string
+                    description: The BackupRepo.
+                  path:
+                    type: string
+                    description: The component's folder in it.
+                  keySecret:
+                    type: string
+                    description: The Secret with the encryption key.
+                  set:
+                    type: string
+                    description: This backup, within the folder.
+                  serviceVersion:
+                    type: string
+                  formatVersion:
+                    type: string
+                required:
+                - repo
+                - path
+                - keySecret
+                nullable: true
+              imported:
+                type: boolean
+                nullable: true
+                description: It names files made elsewhere, and never deletes them.
+              attempt:
+                type: object
+                properties:
+                  number:
+                    type: integer
+                  pod:
+                    type: string
+                  podUid:
+                    type: string
+                required:
+                - number
+                - pod
+                nullable: true
+            default:
+              observedGeneration: -1
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+    additionalPrinterColumns:
+    - name: Policy
+      type: string
+      jsonPath: .spec.backupPolicyName
+      priority: 0
+    - name: Method
+      type: string
+      jsonPath: .spec.backupMethod
+      priority: 0
+    - name: Repo
+      type: string
+      jsonPath: .status.backupRepoName
+      priority: 0
+    - name: Status
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Total-Size
+      type: string
+      jsonPath: .status.totalSize
+      priority: 0
+    - name: Duration
+      type: string
+      jsonPath: .status.duration
+      priority: 0
+    - name: Deletion-Policy
+      type: string
+      jsonPath: .spec.deletionPolicy
+      priority: 0
+    - name: Creation-Time
+      type: string
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    - name: Completion-Time
+      type: string
+      jsonPath: .status.completionTimestamp
+      priority: 0
+    - name: Expiration-Time
+      type: string
+      jsonPath: .status.expiration
+      priority: 0
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    subresources:
+      status: {}

@@ -1,0 +1,150 @@
+"""Backup and BackupRepo: one copy of a component's data, and the storage that holds it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from forestay.databases import labels
+from forestay.databases.api.common import Labels, immutable
+from forestay.databases.api.status import Fault
+from forestay.databases.api.unserved import Ignored, Refused
+from forestay.kube import Key, Model, Resource
+from forestay.runtime import Status
+
+FORMAT_VERSION = "1"
+
+
+class CredentialRef(Model, frozen=True, kw_only=True):
+    """A Secret with accessKeyId and secretAccessKey, and ca.crt for a private authority."""
+
+    name: str = ""
+    namespace: Annotated[str, Meta(description="Default: the operator's.")] = ""
+
+
+class RepoSpec(Model, frozen=True, kw_only=True):
+    storage_provider_ref: Annotated[str, immutable("An S3 provider, or pvc.")]
+    pv_reclaim_policy: Annotated[
+        Literal["Delete", "Retain"],
+        Meta(description="Whether a pvc repo's claim goes with it. A bucket is never emptied."),
+    ]
+    config: Annotated[Labels, Meta(description="The provider's settings, such as bucket.")] = {}
+    credential: CredentialRef | None = None
+    path_prefix: Annotated[
+        str, Meta(description="A folder for the backups made from now on.", max_length=256)
+    ] = ""
+    volume_capacity: Annotated[int | str, Meta(description="The size of a pvc repo's claim.")] = ""
+    allowed_namespaces: Annotated[
+        tuple[str, ...], Meta(description="Those that may use it. Default: all.", max_length=1024)
+    ] = ()
+    access_method: Ignored = None
+
+
+class RepoStatus(Status, frozen=True, kw_only=True):
+    phase: Annotated[str | None, Meta(description="PreChecking, Ready, Failed or Deleting.")] = None
+    message: str | None = None
+    is_default: bool | None = None
+    checked_at: Annotated[str | None, Meta(description="When a test write last ended.")] = None
+    checked_settings: Annotated[str | None, Meta(description="What it was made with.")] = None
+    failure: Fault | None = None
+
+
+class BackupRepo(Resource, frozen=True, kw_only=True):
+    """A bucket or a volume in which backups are kept."""
+
+    spec: RepoSpec
+    status: RepoStatus = RepoStatus()
+
+    @property
+    def is_default(self) -> bool:
+        return self.metadata.annotations.get(labels.DEFAULT_REPO) == "true"
+
+
+class BackupSpec(Model, frozen=True, kw_only=True):
+    backup_policy_name: Annotated[str, immutable("The BackupPolicy, which names the component.")]
+    backup_method: Annotated[str, immutable("One of the policy's methods.")]
+    deletion_policy: Annotated[
+        Literal["Delete", "Retain"],
+        Meta(
+            description="Whether its files go when it is deleted.",
+            extra_json_schema={"default": "Delete"},
+        ),
+    ] = "Delete"
+    retention_period: Annotated[str, Meta(description="Such as 30d. Default: for ever.")] = ""
+    parent_backup_name: Annotated[
+        str, Meta(description="For an incremental. It must be the newest, which is the default.")
+    ] = ""
+    parameters: Refused = None
+
+
+class TimeRange(Model, frozen=True, kw_only=True):
+    start: str
+    end: str
+
+
+class Files(Model, frozen=True, kw_only=True):
+    """All that a restore needs to know. It holds no secret."""
+
+    repo: Annotated[str, Meta(description="The BackupRepo.")]
+    path: Annotated[str, Meta(description="The component's folder in it.")]
+    key_secret: Annotated[str, Meta(description="The Secret with the encryption key.")]
+    set: Annotated[str, Meta(description="This backup, within the folder.")] = ""
+    service_version: str = ""
+    format_version: str = FORMAT_VERSION
+
+
+class Attempt(Model, frozen=True, kw_only=True):
+    number: int
+    pod: str
+    pod_uid: str = ""
+
+
+class BackupStatus(Status, frozen=True, kw_only=True):
+    phase: Annotated[
+        str | None, Meta(description="New, Running, Completed, Failed or Deleting.")
+    ] = None
+    message: str | None = None
+    failure_reason: str | None = None
+    failure: Fault | None = None
+    start_timestamp: str | None = None
+    completion_timestamp: str | None = None
+    duration: str | None = None
+    expiration: str | None = None
+    total_size: Annotated[str | None, Meta(description="Bytes in the repo.")] = None
+    backup_repo_name: str | None = None
+    path: str | None = None
+    format_version: str | None = None
+    time_range: Annotated[
+        TimeRange | None, Meta(description="For a continuous one, the times that can be restored.")
+    ] = None
+    parent_backup_name: Annotated[str | None, Meta(description="What an incremental needs.")] = None
+    base_backup_name: Annotated[
+        str | None, Meta(description="For a continuous one, the Backup that its window starts at.")
+    ] = None
+    files: Files | None = None
+    imported: Annotated[
+        bool | None, Meta(description="It names files made elsewhere, and never deletes them.")
+    ] = None
+    attempt: Attempt | None = None
+
+
+class Backup(Resource, frozen=True, kw_only=True):
+    """A copy of one component's data, or its continuous archive. It outlives the Cluster."""
+
+    spec: BackupSpec
+    status: BackupStatus = BackupStatus()
+
+    @property
+    def cluster(self) -> Key:
+        return Key(self.metadata.namespace, self.metadata.labels.get(labels.INSTANCE, ""))
+
+    @property
+    def component(self) -> str:
+        return self.metadata.labels.get(labels.COMPONENT, "")
+
+    @property
+    def cluster_uid(self) -> str:
+        return self.metadata.labels.get(labels.BACKED_UP_UID, "")
+
+    @property
+    def ended(self) -> bool:
+        return self.status.phase in ("Completed", "Failed")

@@ -1,0 +1,91 @@
+"""Whether a Backup can be restored, as far as its object tells."""
+
+from datetime import UTC, datetime
+
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import FORMAT_VERSION, Backup, Files
+from forestay.databases.backups.methods import is_continuous
+from forestay.databases.refusal import Refusal
+from forestay.kube import Key
+from forestay.kube.times import timestamp
+
+_KBCLI_TIME = "%b %d,%Y %H:%M:%S UTC%z"
+
+
+def moment(text: str) -> datetime:
+    """A time in RFC 3339, or as kbcli prints it. Raises `Refusal`."""
+    try:
+        kbcli = text[:1].isalpha()
+        read = datetime.strptime(text, _KBCLI_TIME) if kbcli else datetime.fromisoformat(text)  # noqa: DTZ007
+        if read.tzinfo:
+            return read.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise Refusal(
+        f'The time to restore to, "{text[:64]}", is not a time with a zone',
+        "Write it like 2026-01-02T15:04:05Z, or like Jan 02,2026 15:04:05 UTC+0800.",
+    )
+
+
+def visible(backup: Backup | None, key: Key, namespace: str) -> Backup:
+    """A Backup that is not shared with `namespace` reads as a missing one, to tell it nothing."""
+    shared = backup.metadata.annotations.get(labels.RESTORE_NAMESPACES, "") if backup else ""
+    if backup and namespace in (key.namespace, *map(str.strip, shared.split(","))):
+        return backup
+    subject, cause = api.BACKUP.subject(key), "backup-missing"
+    if namespace == key.namespace:
+        fix = f"Name one of those in: kubectl get backups -n {namespace}"
+        raise Refusal("It is to be restored, but does not exist", fix, cause=cause, subject=subject)
+    raise Refusal(
+        f'It is to be restored, but does not exist or is not shared with namespace "{namespace}"',
+        f"Have its owner run: kubectl annotate backup -n {key.namespace} {key.name} "
+        f"{labels.RESTORE_NAMESPACES}={namespace}",
+        cause=cause,
+        subject=subject,
+    )
+
+
+def restorable(backup: Backup, time: str = "") -> Files:
+    """Where its files are. Raises `Refusal` if it is unfinished, or does not cover `time`."""
+    status, subject = backup.status, api.BACKUP.subject(backup.key)
+    continuous = is_continuous(backup.spec.backup_method)
+    phase = "Deleting" if backup.metadata.deletion_timestamp else status.phase or "New"
+    if not status.files or not (phase == "Completed" or (continuous and phase == "Running")):
+        fix = "Name another." if phase in ("Failed", "Deleting") else "Wait for it to complete."
+        problem = f"It is {phase}, and only a Completed one can be restored"
+        raise Refusal(problem, fix, cause="backup-unfinished", subject=subject)
+    if status.files.format_version != FORMAT_VERSION:
+        raise Refusal(
+            f'Its format is version "{status.files.format_version}", not {FORMAT_VERSION}',
+            "Restore it with the release of Forestay that made it.",
+            subject=subject,
+        )
+    if continuous:
+        _check_window(backup, time, subject)
+    elif time:
+        raise Refusal(
+            f"It holds one moment, so it cannot be restored to {timestamp(moment(time))}",
+            "Remove the time, or name the Cluster's continuous Backup.",
+            cause="time-outside-window",
+            subject=subject,
+        )
+    return status.files
+
+
+def _check_window(backup: Backup, time: str, subject: str) -> None:
+    window, wanted = backup.status.time_range, moment(time) if time else None
+    if window and wanted and moment(window.start) <= wanted <= moment(window.end):
+        return
+    if wanted and not window and backup.status.imported:
+        return  # Only its files can tell, and the restore reads those.
+    if window:
+        span = f"its window, {window.start} to {window.end}"
+        problem = f"{timestamp(wanted)} is outside {span}" if wanted else f"Give a time in {span}"
+        fix = "Set restoreTime in the annotation, or spec.restore.pitr, to a time in the window."
+    elif backup.status.imported:
+        problem, fix = "It is continuous, and no time is given", "Give the time to restore to."
+    else:
+        problem = "It has no window, since no full Backup was taken while it was archiving"
+        fix = "Restore a full Backup instead."
+    raise Refusal(problem, fix, cause="time-outside-window", subject=subject)
