@@ -1,0 +1,1 @@
+"""The operators that the benchmarks start, each as a script."""
