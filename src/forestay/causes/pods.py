@@ -57,9 +57,7 @@ class PodFacts:
     def __init__(self, pod: Pod, events: Sequence[Event] = (), log: str = "") -> None:
         self.pod = pod
         self.log = log
-        self.events = sorted(
-            events, key=lambda e: (_time(e), e.reason in _PROGRESS, e.metadata.name)
-        )
+        self.events = sorted(events, key=lambda e: (e.time, e.reason in _PROGRESS, e.metadata.name))
         specs = {c.name: c for c in (*pod.spec.init_containers, *pod.spec.containers)}
         self.containers = [
             ContainerFacts(
@@ -102,7 +100,3 @@ class PodFacts:
         meta = self.pod.metadata
         namespace = f" -n {meta.namespace}" if meta.namespace else ""
         return f"kubectl {verb} {meta.name or 'POD'}{namespace}"
-
-
-def _time(event: Event) -> str:
-    return event.last_timestamp or event.event_time or ""

@@ -99,9 +99,7 @@ def progress(
     if claim.status.phase != "Bound":
         return _unbound(claim, [e for e in events if e.involved_object.kind != "Pod"])
     asked_at = claim.metadata.annotations.get(labels.RESIZED_AT, "")
-    recent = [
-        event for event in events if (event.last_timestamp or event.event_time or "") >= asked_at
-    ]
+    recent = [event for event in events if event.time >= asked_at]
     # After a smaller retry, the status still speaks of the earlier size until a resizer acts.
     allocated = claim.status.allocated_resources.get("storage")
     if allocated is None or parse_quantity(allocated) == parse_quantity(claim.requested):

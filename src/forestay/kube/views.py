@@ -121,6 +121,10 @@ class ObjectReference(Model, frozen=True, kw_only=True, gc=False):
     field_path: str = ""
 
 
+class EventSeries(Model, frozen=True, kw_only=True, gc=False):
+    last_observed_time: str | None = None
+
+
 class Event(Resource, frozen=True, kw_only=True):
     """A core/v1 Event."""
 
@@ -132,6 +136,14 @@ class Event(Resource, frozen=True, kw_only=True):
     first_timestamp: str | None = None
     last_timestamp: str | None = None
     event_time: str | None = None
+    series: EventSeries | None = None
+
+    @property
+    def time(self) -> str:
+        """When it last happened. Which field says so depends on the API that its writer used."""
+        repeated = self.series.last_observed_time if self.series else None
+        latest = repeated or self.last_timestamp or self.event_time
+        return latest or self.metadata.creation_timestamp or ""
 
 
 class WorkloadSpec(Model, frozen=True, kw_only=True):

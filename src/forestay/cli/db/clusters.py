@@ -187,7 +187,7 @@ async def list_events(
     rows = [
         [
             event.key.namespace,
-            moment(event.last_timestamp or event.event_time),
+            moment(event.time),
             event.type,
             event.reason,
             f"{event.involved_object.kind}/{event.involved_object.name}",

@@ -120,7 +120,7 @@ async def describe_ops(scope: Scope, name: RequestName) -> None:
     events = await scope.client.list(kinds.EVENT, request.key.namespace, fields=about, view=Event)
     table(
         "TIME REASON MESSAGE",
-        ([moment(one.last_timestamp), one.reason, one.message] for one in events),
+        ([moment(one.time), one.reason, one.message] for one in events),
         "Warning Events",
     )
 

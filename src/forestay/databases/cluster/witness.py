@@ -42,7 +42,7 @@ class Witness:
         about = f"involvedObject.kind={kind.name},involvedObject.name={item.key.name}"
         listed = await self._client.list(kinds.EVENT, item.key.namespace, fields=about, view=Event)
         own = [event for event in listed if event.involved_object.uid in ("", uid)]
-        own.sort(key=lambda event: event.last_timestamp or event.event_time or "")
+        own.sort(key=lambda event: event.time)
         self._events[uid] = (now + EVENT_SECONDS, own)
         return list(own)
 

@@ -134,7 +134,7 @@ async def events(client: Client, of: Cluster) -> list[Event]:
             if one.involved_object.uid in own
             or one.involved_object.name.rpartition("-")[0] in stems
         ),
-        key=lambda one: one.last_timestamp or one.event_time or "",
+        key=lambda one: one.time,
     )
 
 

@@ -72,7 +72,7 @@ class Evidence:
 
     def creation_failure(self, operand: Operand) -> Finding | None:
         events = self._indexes[0].get((operand.kind, operand.name))
-        refused_at = max((_time(one) for one in events if one.reason == "FailedCreate"), default="")
+        refused_at = max((one.time for one in events if one.reason == "FailedCreate"), default="")
         if not refused_at or refused_at < self._newest_pod.get(operand.name, ""):
             return None
         return self._refusals.get(operand.name)
@@ -127,7 +127,7 @@ class Evidence:
             self._tell(about.name)
         elif about.kind == "DaemonSet" and new.reason == "FailedCreate":
             events = self._indexes[0].get((about.kind, about.name))
-            if _time(new) >= max(_time(one) for one in events if one.reason == new.reason):
+            if new.time >= max(one.time for one in events if one.reason == new.reason):
                 self._refusals[about.name] = refused_creation(new.message)
             for tell in self.on_daemon_set:
                 tell()
@@ -176,7 +176,3 @@ def _with(finding: Finding, remark: str) -> Finding:
 
 def _subjects(event: Event) -> list[Hashable]:
     return [(event.involved_object.kind, event.involved_object.name)]
-
-
-def _time(event: Event) -> str:
-    return event.last_timestamp or event.event_time or event.metadata.creation_timestamp or ""

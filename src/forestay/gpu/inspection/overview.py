@@ -110,7 +110,7 @@ async def _last_event(client: Client, policy: Declaration) -> str:
     """Where the CRD has no room for conditions, Events say what they would."""
     about = f"involvedObject.uid={policy.metadata.uid}"
     events = await client.list(kinds.EVENT, "default", fields=about, view=Event)
-    last = max(events, key=lambda e: (e.last_timestamp or "", e.metadata.name), default=None)
+    last = max(events, key=lambda e: (e.time, e.metadata.name), default=None)
     if last:
         return last.message
     return "" if policy.status.get("state") == "ready" else "No operator has reported on it."

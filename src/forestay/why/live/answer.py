@@ -97,7 +97,7 @@ def _moments(root: Root, walk: Walk) -> Iterator[Moment]:
         told += [(one.since, _state(one)) for one in walk.reached[item]]
         for event in walk.inventory.events(item)[-3:]:
             if event.type != "Normal":
-                told.append((event.last_timestamp or "", quoted(event)))
+                told.append((event.time, quoted(event)))
         for time, text in told:
             if time:
                 yield Moment(

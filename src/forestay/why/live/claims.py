@@ -98,7 +98,7 @@ def _not_grown(claim: Item, inventory: Inventory) -> Sign:
     if pending["status"] == "True":
         state += ", and its file system grows only once a running pod mounts it"
     times = [condition["lastTransitionTime"] for condition in fields.conditions(claim.manifest)]
-    times += [event.last_timestamp or "" for event in inventory.events(claim)]
+    times += [event.time for event in inventory.events(claim)]
     return signs.waiting(claim, inventory, state, max(times, default=claim.created))
 
 

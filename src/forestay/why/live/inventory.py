@@ -95,13 +95,9 @@ class Inventory:
             self._children[uid].append(item)
 
     def _add_event(self, item: Item) -> None:
-        last = item.text("series", "lastObservedTime") or item.text("lastTimestamp")
-        merged = {
-            "lastTimestamp": last or item.text("eventTime") or item.created,
-            "count": item.number("series", "count") or item.number("count") or 1,
-        }
+        count = item.number("series", "count") or item.number("count") or 1
         try:
-            event = msgspec.convert(item.manifest | merged, Event)
+            event = msgspec.convert(item.manifest | {"count": count}, Event)
         except msgspec.ValidationError:
             return
         about = event.involved_object
@@ -143,7 +139,7 @@ class Inventory:
         """Oldest first, and none of an earlier object of the same name."""
         uids = ("", item.name, item.text("metadata", "uid"))  # a kubelet gives its node's name
         own = (e for e in self._events.get(item.subject, ()) if e.involved_object.uid in uids)
-        return sorted(own, key=lambda e: (-self.age(e.last_timestamp or ""), e.metadata.name))
+        return sorted(own, key=lambda e: (-self.age(e.time), e.metadata.name))
 
     def logs(self, pod: Item) -> list[Log]:
         return self._logs.get(pod.subject, [])

@@ -186,20 +186,16 @@ def _telling_events(item: Item, inventory: Inventory, *, troubled: bool) -> list
             [] if item.is_a(*_TOLD_BY_STATUS) else _since_good_news(item, warnings, inventory)
         )
     elif item.is_a("Job", *WORKLOADS):
-        made = max((_time(e) for e in events if e.reason == "SuccessfulCreate"), default="")
-        warnings = [event for event in warnings if _time(event) >= made]
+        made = max((e.time for e in events if e.reason == "SuccessfulCreate"), default="")
+        warnings = [event for event in warnings if event.time >= made]
     return signs.newest_by_reason(warnings)
 
 
 def _since_good_news(item: Item, warnings: list[Event], inventory: Inventory) -> list[Event]:
-    good = [_time(event) for event in inventory.events(item) if event.type == "Normal"]
+    good = [event.time for event in inventory.events(item) if event.type == "Normal"]
     good += [one["lastTransitionTime"] for one in fields.conditions(item.manifest)]
-    recent = (event for event in warnings if inventory.age(_time(event)) < _RECENT_EVENT_SECONDS)
-    return [event for event in recent if _time(event) > max(good, default="")]
-
-
-def _time(event: Event) -> str:
-    return event.last_timestamp or ""
+    recent = (event for event in warnings if inventory.age(event.time) < _RECENT_EVENT_SECONDS)
+    return [event for event in recent if event.time > max(good, default="")]
 
 
 def _with_warning(vague: list[Sign], event: Event, item: Item, inventory: Inventory) -> list[Sign]:
