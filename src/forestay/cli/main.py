@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from forestay.cli.text import printable
 from forestay.kube import ForestayError
+from forestay.kube.errors import first_error
 
 BAD_CALL = 2
 _INTERRUPTED = 130
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str] | None = None, program: str = "forestay") -> N
 
             build_app()(args=_plain_dry_run(arguments), prog_name=program)
     except* ForestayError as errors:
-        print(f"error: {printable(str(_first(errors)))}", file=sys.stderr)
+        print(f"error: {printable(str(first_error(errors)))}", file=sys.stderr)
         raise SystemExit(BAD_CALL) from None
     except* KeyboardInterrupt:
         raise SystemExit(_INTERRUPTED) from None
@@ -42,7 +43,3 @@ def _plain_dry_run(arguments: list[str]) -> list[str]:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     own = ("--dry-run" if word == "--dry-run=client" else word for word in arguments[:end])
     return [*own, *arguments[end:]]
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -92,6 +92,13 @@ _BY_CODE: dict[int, type[ApiError]] = {
 }
 
 
+def first_error(error: BaseException) -> BaseException:
+    """The error itself, or the first one inside the groups that tasks wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 def error_from_status(status: Mapping[str, Any]) -> ApiError:
     code = status.get("code") or 500
     message = status.get("message") or f"the API server answered {code}"

@@ -17,6 +17,7 @@ from pathlib import Path
 from aiohttp import web
 
 from forestay.kube import ForestayError, Manifest
+from forestay.kube.errors import first_error
 from forestay.local.background import COMMANDS_LOG, PORT_FILE
 from forestay.local.control_plane import ControlPlane
 from forestay.local.processes import ProcessGroup
@@ -31,7 +32,7 @@ def main(directory: Path) -> None:
         with ControlPlane(directory) as plane, closing(ProcessGroup()) as commands:
             asyncio.run(_serve(plane, nodes, commands))
     except* ForestayError as errors:
-        _tell({"error": str(errors.exceptions[0])})
+        _tell({"error": str(first_error(errors))})
     except* (SystemExit, BrokenPipeError):
         pass
     shutil.rmtree(directory, ignore_errors=True)  # After any other error, the logs stay.

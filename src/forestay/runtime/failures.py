@@ -5,6 +5,7 @@ from typing import Literal
 
 from forestay.causes import Finding, diagnose_message
 from forestay.kube import ApiError, Conflict, Forbidden, ForestayError, Invalid
+from forestay.kube.errors import first_error
 from forestay.runtime.cache import Malformed
 from forestay.runtime.outcome import Obstacle
 
@@ -26,9 +27,8 @@ class Failure:
         return not self.routine or earlier_failures >= _ROUTINE_FAILURES
 
 
-def classify(error: Exception, subject: str) -> Failure:
-    if isinstance(error, ExceptionGroup):
-        return classify(error.exceptions[0], subject)
+def classify(raised: Exception, subject: str) -> Failure:
+    error = first_error(raised)
     if isinstance(error, Obstacle):
         return Failure(error.finding, "error")
     if isinstance(error, PassTimeout):

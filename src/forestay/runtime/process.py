@@ -12,6 +12,7 @@ from pathlib import Path
 
 from forestay.kube import ForestayError, connect
 from forestay.kube.credentials import in_pod
+from forestay.kube.errors import first_error
 from forestay.runtime.election import LeadershipLost
 from forestay.runtime.logs import Logger, configure_logging
 from forestay.runtime.manager import Manager
@@ -69,9 +70,7 @@ def serve(operators: Mapping[str, Setup], options: argparse.Namespace) -> None:
     try:
         asyncio.run(_serve(operators, options))
     except* ForestayError as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_error(errors)
         log.error(str(error))
         raise SystemExit(1 if isinstance(error, LeadershipLost) else 2) from None
 
