@@ -1,6 +1,6 @@
 # make engine-images [REGISTRY=registry.example.com] [BASE=IMAGE] [BUILDER=docker] [BUILD_FLAGS=...]
 REGISTRY ?= localhost
-ENGINES := mariadb:11.8 openldap:2.6
+ENGINES := mariadb:11.8 openldap:2.6 postgresql:14.23 postgresql:16.14 postgresql:17.10
 
 .PHONY: engine-images
 
@@ -9,5 +9,5 @@ engine-images:
 	set -e; for engine in $(ENGINES); do \
 		$(BUILDER) build --file deploy/engines/$${engine%:*}/Containerfile \
 			--tag $(REGISTRY)/forestay-$$engine $(if $(BASE),--build-arg BASE=$(BASE)) \
-			$(BUILD_FLAGS) deploy/engines/$${engine%:*}; \
+			--build-arg VERSION=$${engine#*:} $(BUILD_FLAGS) deploy/engines; \
 	done

@@ -5,12 +5,17 @@ from forestay.databases.shipped import engines
 from tests.real import CHECKOUT, stand_ins
 from tests.real.harness import Images, obstacle, real_cache
 
-ENGINES = {
-    name: image
-    for manifest in engines()
-    for release in manifest["spec"].get("releases", ())
-    for name, image in release["images"].items()
-}
+# Each an engine's directory, and the version that is its image's tag.
+ENGINES = sorted(
+    {
+        tuple(image.removeprefix("localhost/forestay-").split(":"))
+        for manifest in engines()
+        for release in manifest["spec"].get("releases", ())
+        for image in release["images"].values()
+    }
+)
+# Only the slow tests use these.
+_LATER = [("postgresql", "14"), ("postgresql", "17")]
 
 
 def operator(images):
@@ -18,8 +23,17 @@ def operator(images):
     return images.build(name, CHECKOUT, base=images.python, containerfile="deploy/Containerfile")
 
 
-def engine(images, name):
-    return images.build(ENGINES[name], CHECKOUT / "deploy/engines" / name, base=images.debian)
+def engine(images, name, version=""):
+    """The shipped image of that series, or else an image of exactly that version."""
+    shipped = (v for n, v in ENGINES if n == name and (not version or v.startswith(f"{version}.")))
+    version = next(shipped, version)
+    return images.build(
+        f"localhost/forestay-{name}:{version}",
+        CHECKOUT / "deploy/engines",
+        base=images.debian,
+        containerfile=f"{name}/Containerfile",
+        arguments={"VERSION": version},
+    )
 
 
 if __name__ == "__main__" and not obstacle():
@@ -27,7 +41,7 @@ if __name__ == "__main__" and not obstacle():
     store.root(store.node)
     for image in (
         store.busybox,
-        *(engine(store, name) for name in ENGINES),
+        *(engine(store, n, v) for n, v in ENGINES if (n, v.partition(".")[0]) not in _LATER),
         operator(store),
         *stand_ins.build(store),
     ):

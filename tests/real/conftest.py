@@ -6,9 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from forestay.kube import connect
+from forestay.databases import access
+from forestay.databases.api import kinds as api
+from forestay.install import install_accounts
+from forestay.kube import connect, read_manifests
+from tests.databases.harness import ACCOUNT, OPERATOR_NAMESPACE, Databases
 from tests.real import builds
 from tests.real.harness import CommandError, Images, RealCluster, obstacle, real_cache
+from tests.support import FORESTAY, install_crds
 from tests.support.cluster import create_namespace
 
 HERE = Path(__file__).parent
@@ -84,3 +89,47 @@ async def namespace(cluster, client):
     name = await create_namespace(client, f"test-{uuid.uuid4().hex[:8]}")
     yield name
     cluster.kubectl("delete", "namespace", name, "--wait=false")
+
+
+@pytest.fixture
+async def db(cluster, client, namespace, spawn):
+    """The operator, run beside the cluster under its own account."""
+    await install_crds(client, *access.definitions(), *access.legacy_definitions())
+    await install_accounts(client, OPERATOR_NAMESPACE)
+    account = cluster.control_plane.service_account_kubeconfig(OPERATOR_NAMESPACE, ACCOUNT)
+    command = (*FORESTAY, "run", "--operators", "databases", "--namespace", OPERATOR_NAMESPACE)
+    db = Databases(
+        client, lambda: spawn(*command, env={"KUBECONFIG": account}), namespace, patience=90
+    )
+    await db.apply(*access.engines())
+    await db.start()
+    yield db
+    for left in await client.list(api.CLUSTER, namespace):
+        name = left["metadata"]["name"]
+        await client.patch(api.CLUSTER, name, namespace, {"spec": {"terminationPolicy": "Delete"}})
+        await client.delete(api.CLUSTER, name, namespace)
+        await db.gone(name)
+    await client.delete(api.CLUSTER_DEFINITION, "openldap")  # It would hide the shipped one.
+    assert await db.operator.stop() == 0
+    assert "Traceback" not in db.operator.log
+
+
+@pytest.fixture
+def engine_image(cluster, images):
+    def load(engine, version=""):
+        cluster.load(image := builds.engine(images, engine, version))
+        return image.name
+
+    return load
+
+
+@pytest.fixture
+def moved(namespace):
+    """A manifest, or the one in a file, in the test's namespace."""
+
+    def move(source):
+        (found,) = [source] if isinstance(source, dict) else read_manifests(source)
+        found["metadata"]["namespace"] = namespace
+        return found
+
+    return move

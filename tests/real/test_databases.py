@@ -4,62 +4,16 @@ import base64
 
 import pytest
 
-from forestay.databases import access
 from forestay.databases.api import kinds as api
-from forestay.install import install_accounts
 from forestay.kube import kinds, read_manifests
-from tests.databases.harness import ACCOUNT, OPERATOR_NAMESPACE, Databases, request
+from tests.databases.harness import request
 from tests.databases.samples import claim, manifest
-from tests.real import CHECKOUT, builds
+from tests.real import CHECKOUT
 from tests.real.pods import execute
-from tests.support import FORESTAY, eventually, install_crds
+from tests.support import FORESTAY, eventually
 
 ENTRY = "dn: ou=kept,dc=example,dc=org\\nobjectClass: organizationalUnit\\n"
 LDAP = "-x -H ldap://127.0.0.1 -D cn=admin,dc=example,dc=org -w test-only"
-
-
-@pytest.fixture
-async def db(cluster, client, namespace, spawn):
-    """The operator, run beside the cluster under its own account."""
-    await install_crds(client, *access.definitions(), *access.legacy_definitions())
-    await install_accounts(client, OPERATOR_NAMESPACE)
-    account = cluster.control_plane.service_account_kubeconfig(OPERATOR_NAMESPACE, ACCOUNT)
-    command = (*FORESTAY, "run", "--operators", "databases", "--namespace", OPERATOR_NAMESPACE)
-    db = Databases(
-        client, lambda: spawn(*command, env={"KUBECONFIG": account}), namespace, patience=90
-    )
-    await db.apply(*access.engines())
-    await db.start()
-    yield db
-    for left in await client.list(api.CLUSTER, namespace):
-        name = left["metadata"]["name"]
-        await client.patch(api.CLUSTER, name, namespace, {"spec": {"terminationPolicy": "Delete"}})
-        await client.delete(api.CLUSTER, name, namespace)
-        await db.gone(name)
-    await client.delete(api.CLUSTER_DEFINITION, "openldap")  # It would hide the shipped one.
-    assert await db.operator.stop() == 0
-    assert "Traceback" not in db.operator.log
-
-
-@pytest.fixture
-def engine_image(cluster, images):
-    def load(engine):
-        cluster.load(image := builds.engine(images, engine))
-        return image.name
-
-    return load
-
-
-@pytest.fixture
-def moved(namespace):
-    """A manifest, or the one in a file, in the test's namespace."""
-
-    def move(source):
-        (found,) = [source] if isinstance(source, dict) else read_manifests(source)
-        found["metadata"]["namespace"] = namespace
-        return found
-
-    return move
 
 
 def gibibytes(cluster, namespace, pod, path):

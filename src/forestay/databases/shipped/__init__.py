@@ -1,17 +1,21 @@
-"""The engines that come with Forestay. Each is a plain definition, with no code of its own."""
+"""The definitions of the engines that come with Forestay."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 
 from forestay.databases import labels
 from forestay.kube import Manifest, read_manifests
 
 _LOCAL = "localhost"
+# Such a definition stands for one a release, named as in `postgresql-16`.
+_FOR_EACH_RELEASE = "forestay.io/for-each-release"
 
 
 def engines(registry: str = _LOCAL) -> list[Manifest]:
     """Their definitions, with the images taken from `registry`."""
     files = sorted(Path(__file__).parent.glob("*.yaml"))
-    manifests = [manifest for file in files for manifest in read_manifests(file)]
+    manifests = [manifest for file in files for manifest in _expanded(read_manifests(file))]
     for manifest in manifests:
         manifest["metadata"].setdefault("labels", {})[labels.SHIPPED] = "true"
         for release in manifest["spec"].get("releases", ()):
@@ -20,3 +24,15 @@ def engines(registry: str = _LOCAL) -> list[Manifest]:
                 name: registry + image.removeprefix(_LOCAL) for name, image in images
             }
     return manifests
+
+
+def _expanded(manifests: list[Manifest]) -> Iterator[Manifest]:
+    releases = [one["name"] for each in manifests for one in each["spec"].get("releases", ())]
+    for manifest in manifests:
+        if not manifest["metadata"].get("annotations", {}).pop(_FOR_EACH_RELEASE, None):
+            yield manifest
+            continue
+        for release in releases:
+            copy = deepcopy(manifest)
+            copy["metadata"]["name"] += f"-{release}"
+            yield copy

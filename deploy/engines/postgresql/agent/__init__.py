@@ -1,0 +1,1 @@
+"""Starts Patroni in a pod."""
