@@ -21,6 +21,7 @@ from forestay.runtime import Manager, Stored
 T = TypeVar("T", bound=Resource)
 
 OURS = f"{labels.MADE_BY}={labels.OPERATOR}"
+RECORDS = f"{labels.RECORD}=true"
 # Wider than our own, so that what KubeBlocks made is seen and left alone.
 _ANY_DATABASE = f"{labels.MANAGED_BY}={labels.KUBEBLOCKS}"
 
@@ -32,6 +33,7 @@ class Holdings:
     pods: Mapping[str, InstancePod]
     claims: Mapping[str, Claim]
     secrets: Mapping[str, Secret]
+    records: Mapping[str, Resource]
 
     @property
     def passwords(self) -> list[str]:
@@ -57,6 +59,9 @@ class Inventory:
         self.claims = manager.cache(kinds.PERSISTENT_VOLUME_CLAIM, Claim, labels=_ANY_DATABASE)
         self.secrets = manager.cache(kinds.SECRET, Secret, labels=OURS)
         self.services = manager.cache(kinds.SERVICE, Stored, labels=OURS)
+        self.records = manager.cache(kinds.CONFIG_MAP, Resource, labels=RECORDS)
+        self.cordoned = manager.cache(kinds.NODE, Resource, fields="spec.unschedulable=true")
+        self._records = self.records.index(cluster_of)
         self._pods = self.pods.index(cluster_of)
         self._claims = self.claims.index(cluster_of)
         self._secrets = self.secrets.index(cluster_of)
@@ -68,6 +73,7 @@ class Inventory:
             _by_name(pod for pod in pods if not _is_job(pod)),
             _by_name(self._claims.get(cluster)),
             _by_name(self._secrets.get(cluster)),
+            _by_name(self._records.get(cluster)),
         )
 
     def catalogue(self) -> Catalogue:

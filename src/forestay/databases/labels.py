@@ -23,6 +23,12 @@ WHEN_DELETED = "forestay.io/when-deleted"
 RESIZED_AT = "forestay.io/resize-requested-at"
 REVISION = "forestay.io/revision"
 COPIED = "forestay.io/copied-keys"
+# On the ConfigMaps in which an engine keeps its own state.
+RECORD = "forestay.io/engine-state"
+# On a leading pod: the instance that is to take its role, or "*" for any.
+GIVE_ROLE_TO = "forestay.io/give-role-to"
+# On an instance's claims: they are to be discarded, and the data copied from the leader.
+REBUILD = "forestay.io/rebuild"
 # On definitions.
 ENGINE = "forestay.io/engine"
 CONNECT = "forestay.io/connect"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from forestay.causes import Finding
-from forestay.kube import ForestayError
+from forestay.kube import ForestayError, Key, Kind
 
 
 class Refusal(ForestayError):
@@ -22,6 +22,16 @@ class Refusal(ForestayError):
         return Finding(
             cause=self.cause, subject=self.subject or subject, summary=self.problem, fix=self.fix
         )
+
+
+def not_ours(kind: Kind, key: Key) -> Refusal:
+    return Refusal(
+        "It is in this Cluster's way, and Forestay did not make it for this Cluster, so it is "
+        "left alone",
+        "Give the Cluster another name, or remove that object if nothing needs it.",
+        cause="not-ours",
+        subject=kind.subject(key),
+    )
 
 
 def listing(names: Iterable[str]) -> str:

@@ -84,6 +84,8 @@ def progress(
     """`events` are those of the claim and of its pod, oldest first."""
     if is_settled(claim, size):
         return Progress("Ready")
+    if claim.metadata.deletion_timestamp and labels.REBUILD in claim.metadata.annotations:
+        return Progress("Pending", "it is being discarded, to be made anew")
     if claim.metadata.deletion_timestamp:
         fix = (
             "To keep the data, set persistentVolumeReclaimPolicy: Retain on PersistentVolume "

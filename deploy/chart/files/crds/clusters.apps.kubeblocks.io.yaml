@@ -636,6 +636,14 @@ spec:
                     serviceVersion:
                       type: string
                       description: Kept for as long as the spec allows.
+                    requestedVersion:
+                      type: string
+                      nullable: true
+                      description: The serviceVersion for which the images were picked.
+                    runningVersion:
+                      type: string
+                      nullable: true
+                      description: As the servers give it; several during an upgrade.
                     images:
                       type: object
                       additionalProperties:
@@ -663,6 +671,10 @@ spec:
                           node:
                             type: string
                             nullable: true
+                          version:
+                            type: string
+                            nullable: true
+                            description: As the server itself gives it.
                           message:
                             type: string
                             nullable: true
@@ -699,6 +711,12 @@ spec:
                       items:
                         type: string
                       description: Instances the engine counts.
+                    heirs:
+                      type: array
+                      items:
+                        type: string
+                      nullable: true
+                      description: Who could take the leading role, the best first.
                     accounts:
                       type: array
                       items:
@@ -726,6 +744,27 @@ spec:
                   - fix
                 nullable: true
                 description: The first ten.
+              risks:
+                type: array
+                items:
+                  type: object
+                  description: Which object is wrong, why, and what to do.
+                  properties:
+                    cause:
+                      type: string
+                    subject:
+                      type: string
+                    summary:
+                      type: string
+                    fix:
+                      type: string
+                  required:
+                  - cause
+                  - subject
+                  - summary
+                  - fix
+                nullable: true
+                description: What does not hurt yet. The first ten.
             default:
               observedGeneration: -1
           apiVersion:
@@ -1377,6 +1416,14 @@ spec:
                     serviceVersion:
                       type: string
                       description: Kept for as long as the spec allows.
+                    requestedVersion:
+                      type: string
+                      nullable: true
+                      description: The serviceVersion for which the images were picked.
+                    runningVersion:
+                      type: string
+                      nullable: true
+                      description: As the servers give it; several during an upgrade.
                     images:
                       type: object
                       additionalProperties:
@@ -1404,6 +1451,10 @@ spec:
                           node:
                             type: string
                             nullable: true
+                          version:
+                            type: string
+                            nullable: true
+                            description: As the server itself gives it.
                           message:
                             type: string
                             nullable: true
@@ -1440,6 +1491,12 @@ spec:
                       items:
                         type: string
                       description: Instances the engine counts.
+                    heirs:
+                      type: array
+                      items:
+                        type: string
+                      nullable: true
+                      description: Who could take the leading role, the best first.
                     accounts:
                       type: array
                       items:
@@ -1467,6 +1524,27 @@ spec:
                   - fix
                 nullable: true
                 description: The first ten.
+              risks:
+                type: array
+                items:
+                  type: object
+                  description: Which object is wrong, why, and what to do.
+                  properties:
+                    cause:
+                      type: string
+                    subject:
+                      type: string
+                    summary:
+                      type: string
+                    fix:
+                      type: string
+                  required:
+                  - cause
+                  - subject
+                  - summary
+                  - fix
+                nullable: true
+                description: What does not hurt yet. The first ten.
             default:
               observedGeneration: -1
           apiVersion:

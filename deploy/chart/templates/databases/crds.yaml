@@ -415,6 +415,757 @@ spec:
       images:
         openldap: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-openldap:2.6") }}
 {{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ClusterDefinition" "" "postgresql") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ClusterDefinition" "" "postgresql")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ClusterDefinition
+metadata:
+  name: postgresql
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+spec:
+  topologies:
+  - name: replication
+    default: true
+    components:
+    - name: postgresql
+      compDef: postgresql-
+{{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-14") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-14")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ComponentDefinition
+metadata:
+  name: postgresql-14
+  annotations:
+    forestay.io/engine: postgresql
+    forestay.io/connect: exec psql --username=postgres "$@"
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+spec:
+  description: PostgreSQL under Patroni, with a synchronous standby.
+  provider: Forestay
+  serviceKind: PostgreSQL
+  replicasLimit:
+    minReplicas: 1
+    maxReplicas: 9
+  volumes:
+  - name: data
+  roles:
+  - name: primary
+    updatePriority: 2
+  - name: secondary
+    updatePriority: 1
+  services:
+  - name: postgresql
+    serviceName: postgresql
+    roleSelector: primary
+    spec:
+      ports:
+      - name: tcp-postgresql
+        port: 5432
+        targetPort: tcp-postgresql
+  systemAccounts:
+  - name: postgres
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: replicator
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: patroni
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  vars:
+  - name: PATRONI_SUPERUSER_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: postgres
+        password: Required
+  - name: PATRONI_REPLICATION_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: replicator
+        password: Required
+  - name: PATRONI_RESTAPI_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: patroni
+        password: Required
+  - name: CLUSTER_NAME
+    valueFrom:
+      clusterVarRef:
+        clusterName: Required
+  - name: COMPONENT_NAME
+    valueFrom:
+      componentVarRef:
+        shortName: Required
+  - name: SCOPE
+    valueFrom:
+      componentVarRef:
+        componentName: Required
+  - name: MEMORY_LIMIT
+    valueFrom:
+      resourceVarRef:
+        memoryLimit: Optional
+  - name: TLS_ENABLED
+    valueFrom:
+      tlsVarRef:
+        enabled: Optional
+  tls:
+    volumeName: tls
+    mountPath: /etc/pki/tls
+    caFile: ca.pem
+    certFile: cert.pem
+    keyFile: key.pem
+  exporter:
+    containerName: exporter
+    scrapePort: http-metrics
+  configs:
+  - name: files
+    volumeName: config
+    files:
+      postgresql.conf: |
+        timezone = 'UTC'
+        log_timezone = 'UTC'
+        default_text_search_config = 'pg_catalog.english'
+        {{ "{{" }}- if .MEMORY_LIMIT }}
+        shared_buffers = {{ "{{" }} div .MEMORY_LIMIT 4096 }}kB
+        effective_cache_size = {{ "{{" }} div .MEMORY_LIMIT 2048 }}kB
+        {{ "{{" }}- end }}
+      pg_hba.conf: |
+        local all all scram-sha-256
+        host all all all scram-sha-256
+  runtime:
+    terminationGracePeriodSeconds: 300
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 999
+      runAsGroup: 999
+      fsGroup: 999
+      fsGroupChangePolicy: OnRootMismatch
+      seccompProfile:
+        type: RuntimeDefault
+    containers:
+    - name: postgresql
+      imagePullPolicy: IfNotPresent
+      env:
+      - name: POD_NAME
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.name
+      - name: POD_NAMESPACE
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.namespace
+      - name: POD_IP
+        valueFrom:
+          fieldRef:
+            fieldPath: status.podIP
+      ports:
+      - name: tcp-postgresql
+        containerPort: 5432
+      - name: patroni
+        containerPort: 8008
+      readinessProbe:
+        httpGet:
+          path: /health
+          port: patroni
+        periodSeconds: 1
+        timeoutSeconds: 5
+        failureThreshold: 10
+      livenessProbe:
+        httpGet:
+          path: /liveness
+          port: patroni
+        initialDelaySeconds: 60
+        periodSeconds: 10
+        timeoutSeconds: 5
+        failureThreshold: 6
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+      volumeMounts:
+      - name: data
+        mountPath: /var/lib/postgresql
+      - name: config
+        mountPath: /etc/postgresql
+      - name: socket
+        mountPath: /run/postgresql
+      - name: shm
+        mountPath: /dev/shm
+      - name: tmp
+        mountPath: /tmp
+    - name: exporter
+      imagePullPolicy: IfNotPresent
+      command:
+      - env
+      - --ignore-environment
+      - DATA_SOURCE_NAME=host=/run/postgresql user=exporter dbname=postgres sslmode=disable
+      - /usr/bin/prometheus-postgres-exporter
+      - --web.listen-address=:9187
+      - --log.level=error
+      ports:
+      - name: http-metrics
+        containerPort: 9187
+      resources:
+        requests:
+          cpu: 10m
+          memory: 32Mi
+        limits:
+          memory: 128Mi
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+        runAsUser: 65534
+      volumeMounts:
+      - name: socket
+        mountPath: /run/postgresql
+    volumes:
+    - name: socket
+      emptyDir: {}
+    - name: shm
+      emptyDir:
+        medium: Memory
+    - name: tmp
+      emptyDir: {}
+{{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-16") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-16")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ComponentDefinition
+metadata:
+  name: postgresql-16
+  annotations:
+    forestay.io/engine: postgresql
+    forestay.io/connect: exec psql --username=postgres "$@"
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+spec:
+  description: PostgreSQL under Patroni, with a synchronous standby.
+  provider: Forestay
+  serviceKind: PostgreSQL
+  replicasLimit:
+    minReplicas: 1
+    maxReplicas: 9
+  volumes:
+  - name: data
+  roles:
+  - name: primary
+    updatePriority: 2
+  - name: secondary
+    updatePriority: 1
+  services:
+  - name: postgresql
+    serviceName: postgresql
+    roleSelector: primary
+    spec:
+      ports:
+      - name: tcp-postgresql
+        port: 5432
+        targetPort: tcp-postgresql
+  systemAccounts:
+  - name: postgres
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: replicator
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: patroni
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  vars:
+  - name: PATRONI_SUPERUSER_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: postgres
+        password: Required
+  - name: PATRONI_REPLICATION_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: replicator
+        password: Required
+  - name: PATRONI_RESTAPI_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: patroni
+        password: Required
+  - name: CLUSTER_NAME
+    valueFrom:
+      clusterVarRef:
+        clusterName: Required
+  - name: COMPONENT_NAME
+    valueFrom:
+      componentVarRef:
+        shortName: Required
+  - name: SCOPE
+    valueFrom:
+      componentVarRef:
+        componentName: Required
+  - name: MEMORY_LIMIT
+    valueFrom:
+      resourceVarRef:
+        memoryLimit: Optional
+  - name: TLS_ENABLED
+    valueFrom:
+      tlsVarRef:
+        enabled: Optional
+  tls:
+    volumeName: tls
+    mountPath: /etc/pki/tls
+    caFile: ca.pem
+    certFile: cert.pem
+    keyFile: key.pem
+  exporter:
+    containerName: exporter
+    scrapePort: http-metrics
+  configs:
+  - name: files
+    volumeName: config
+    files:
+      postgresql.conf: |
+        timezone = 'UTC'
+        log_timezone = 'UTC'
+        default_text_search_config = 'pg_catalog.english'
+        {{ "{{" }}- if .MEMORY_LIMIT }}
+        shared_buffers = {{ "{{" }} div .MEMORY_LIMIT 4096 }}kB
+        effective_cache_size = {{ "{{" }} div .MEMORY_LIMIT 2048 }}kB
+        {{ "{{" }}- end }}
+      pg_hba.conf: |
+        local all all scram-sha-256
+        host all all all scram-sha-256
+  runtime:
+    terminationGracePeriodSeconds: 300
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 999
+      runAsGroup: 999
+      fsGroup: 999
+      fsGroupChangePolicy: OnRootMismatch
+      seccompProfile:
+        type: RuntimeDefault
+    containers:
+    - name: postgresql
+      imagePullPolicy: IfNotPresent
+      env:
+      - name: POD_NAME
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.name
+      - name: POD_NAMESPACE
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.namespace
+      - name: POD_IP
+        valueFrom:
+          fieldRef:
+            fieldPath: status.podIP
+      ports:
+      - name: tcp-postgresql
+        containerPort: 5432
+      - name: patroni
+        containerPort: 8008
+      readinessProbe:
+        httpGet:
+          path: /health
+          port: patroni
+        periodSeconds: 1
+        timeoutSeconds: 5
+        failureThreshold: 10
+      livenessProbe:
+        httpGet:
+          path: /liveness
+          port: patroni
+        initialDelaySeconds: 60
+        periodSeconds: 10
+        timeoutSeconds: 5
+        failureThreshold: 6
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+      volumeMounts:
+      - name: data
+        mountPath: /var/lib/postgresql
+      - name: config
+        mountPath: /etc/postgresql
+      - name: socket
+        mountPath: /run/postgresql
+      - name: shm
+        mountPath: /dev/shm
+      - name: tmp
+        mountPath: /tmp
+    - name: exporter
+      imagePullPolicy: IfNotPresent
+      command:
+      - env
+      - --ignore-environment
+      - DATA_SOURCE_NAME=host=/run/postgresql user=exporter dbname=postgres sslmode=disable
+      - /usr/bin/prometheus-postgres-exporter
+      - --web.listen-address=:9187
+      - --log.level=error
+      ports:
+      - name: http-metrics
+        containerPort: 9187
+      resources:
+        requests:
+          cpu: 10m
+          memory: 32Mi
+        limits:
+          memory: 128Mi
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+        runAsUser: 65534
+      volumeMounts:
+      - name: socket
+        mountPath: /run/postgresql
+    volumes:
+    - name: socket
+      emptyDir: {}
+    - name: shm
+      emptyDir:
+        medium: Memory
+    - name: tmp
+      emptyDir: {}
+{{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-17") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "postgresql-17")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ComponentDefinition
+metadata:
+  name: postgresql-17
+  annotations:
+    forestay.io/engine: postgresql
+    forestay.io/connect: exec psql --username=postgres "$@"
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+spec:
+  description: PostgreSQL under Patroni, with a synchronous standby.
+  provider: Forestay
+  serviceKind: PostgreSQL
+  replicasLimit:
+    minReplicas: 1
+    maxReplicas: 9
+  volumes:
+  - name: data
+  roles:
+  - name: primary
+    updatePriority: 2
+  - name: secondary
+    updatePriority: 1
+  services:
+  - name: postgresql
+    serviceName: postgresql
+    roleSelector: primary
+    spec:
+      ports:
+      - name: tcp-postgresql
+        port: 5432
+        targetPort: tcp-postgresql
+  systemAccounts:
+  - name: postgres
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: replicator
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  - name: patroni
+    initAccount: true
+    passwordGenerationPolicy:
+      length: 24
+  vars:
+  - name: PATRONI_SUPERUSER_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: postgres
+        password: Required
+  - name: PATRONI_REPLICATION_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: replicator
+        password: Required
+  - name: PATRONI_RESTAPI_PASSWORD
+    valueFrom:
+      credentialVarRef:
+        name: patroni
+        password: Required
+  - name: CLUSTER_NAME
+    valueFrom:
+      clusterVarRef:
+        clusterName: Required
+  - name: COMPONENT_NAME
+    valueFrom:
+      componentVarRef:
+        shortName: Required
+  - name: SCOPE
+    valueFrom:
+      componentVarRef:
+        componentName: Required
+  - name: MEMORY_LIMIT
+    valueFrom:
+      resourceVarRef:
+        memoryLimit: Optional
+  - name: TLS_ENABLED
+    valueFrom:
+      tlsVarRef:
+        enabled: Optional
+  tls:
+    volumeName: tls
+    mountPath: /etc/pki/tls
+    caFile: ca.pem
+    certFile: cert.pem
+    keyFile: key.pem
+  exporter:
+    containerName: exporter
+    scrapePort: http-metrics
+  configs:
+  - name: files
+    volumeName: config
+    files:
+      postgresql.conf: |
+        timezone = 'UTC'
+        log_timezone = 'UTC'
+        default_text_search_config = 'pg_catalog.english'
+        {{ "{{" }}- if .MEMORY_LIMIT }}
+        shared_buffers = {{ "{{" }} div .MEMORY_LIMIT 4096 }}kB
+        effective_cache_size = {{ "{{" }} div .MEMORY_LIMIT 2048 }}kB
+        {{ "{{" }}- end }}
+      pg_hba.conf: |
+        local all all scram-sha-256
+        host all all all scram-sha-256
+  runtime:
+    terminationGracePeriodSeconds: 300
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 999
+      runAsGroup: 999
+      fsGroup: 999
+      fsGroupChangePolicy: OnRootMismatch
+      seccompProfile:
+        type: RuntimeDefault
+    containers:
+    - name: postgresql
+      imagePullPolicy: IfNotPresent
+      env:
+      - name: POD_NAME
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.name
+      - name: POD_NAMESPACE
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.namespace
+      - name: POD_IP
+        valueFrom:
+          fieldRef:
+            fieldPath: status.podIP
+      ports:
+      - name: tcp-postgresql
+        containerPort: 5432
+      - name: patroni
+        containerPort: 8008
+      readinessProbe:
+        httpGet:
+          path: /health
+          port: patroni
+        periodSeconds: 1
+        timeoutSeconds: 5
+        failureThreshold: 10
+      livenessProbe:
+        httpGet:
+          path: /liveness
+          port: patroni
+        initialDelaySeconds: 60
+        periodSeconds: 10
+        timeoutSeconds: 5
+        failureThreshold: 6
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+      volumeMounts:
+      - name: data
+        mountPath: /var/lib/postgresql
+      - name: config
+        mountPath: /etc/postgresql
+      - name: socket
+        mountPath: /run/postgresql
+      - name: shm
+        mountPath: /dev/shm
+      - name: tmp
+        mountPath: /tmp
+    - name: exporter
+      imagePullPolicy: IfNotPresent
+      command:
+      - env
+      - --ignore-environment
+      - DATA_SOURCE_NAME=host=/run/postgresql user=exporter dbname=postgres sslmode=disable
+      - /usr/bin/prometheus-postgres-exporter
+      - --web.listen-address=:9187
+      - --log.level=error
+      ports:
+      - name: http-metrics
+        containerPort: 9187
+      resources:
+        requests:
+          cpu: 10m
+          memory: 32Mi
+        limits:
+          memory: 128Mi
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop:
+          - ALL
+        runAsUser: 65534
+      volumeMounts:
+      - name: socket
+        mountPath: /run/postgresql
+    volumes:
+    - name: socket
+      emptyDir: {}
+    - name: shm
+      emptyDir:
+        medium: Memory
+    - name: tmp
+      emptyDir: {}
+{{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentVersion" "" "postgresql") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentVersion" "" "postgresql")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ComponentVersion
+metadata:
+  name: postgresql
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+spec:
+  compatibilityRules:
+  - compDefs:
+    - ^postgresql-14$
+    releases:
+    - '14'
+  - compDefs:
+    - ^postgresql-16$
+    releases:
+    - '16'
+  - compDefs:
+    - ^postgresql-17$
+    releases:
+    - '17'
+  releases:
+    -
+      name: '14'
+      serviceVersion: '14'
+      images:
+        postgresql: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:14.23") }}
+        exporter: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:14.23") }}
+    -
+      name: '16'
+      serviceVersion: '16'
+      images:
+        postgresql: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:16.14") }}
+        exporter: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:16.14") }}
+    -
+      name: '17'
+      serviceVersion: '17'
+      images:
+        postgresql: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:17.10") }}
+        exporter: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-postgresql:17.10") }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -31,6 +31,7 @@ class InstanceStatus(Model, frozen=True, kw_only=True, omit_defaults=False):
     up_to_date: Annotated[bool, Meta(description="Its pod is as the spec asks.")] = False
     role: str | None = None
     node: str | None = None
+    version: Annotated[str | None, Meta(description="As the server itself gives it.")] = None
     message: Annotated[str | None, Meta(description="Why it is not ready, and the fix.")] = None
 
 
@@ -55,11 +56,20 @@ class ComponentStatus(Model, frozen=True, kw_only=True, omit_defaults=False):
     pods_ready: bool = False
     component_def: Annotated[str, Meta(description="Kept for as long as the spec allows.")] = ""
     service_version: Annotated[str, Meta(description="Kept for as long as the spec allows.")] = ""
+    requested_version: Annotated[
+        str | None, Meta(description="The serviceVersion for which the images were picked.")
+    ] = None
+    running_version: Annotated[
+        str | None, Meta(description="As the servers give it; several during an upgrade.")
+    ] = None
     images: Annotated[dict[str, str] | None, Meta(description="By container.")] = None
     instances: dict[str, InstanceStatus] = {}
     volumes: dict[str, VolumeStatus] = {}
     provisioned: Annotated[bool, Meta(description="It has been up once.")] = False
     members: Annotated[tuple[str, ...], Meta(description="Instances the engine counts.")] = ()
+    heirs: Annotated[
+        tuple[str, ...] | None, Meta(description="Who could take the leading role, the best first.")
+    ] = None
     accounts: Annotated[tuple[str, ...], Meta(description="Accounts made in the engine.")] = ()
 
 
@@ -68,6 +78,9 @@ class ClusterStatus(Status, frozen=True, kw_only=True):
     message: str | None = None
     components: dict[str, ComponentStatus] | None = None
     faults: Annotated[tuple[Fault, ...] | None, Meta(description="The first ten.")] = None
+    risks: Annotated[
+        tuple[Fault, ...] | None, Meta(description="What does not hurt yet. The first ten.")
+    ] = None
 
 
 class DefinitionStatus(Status, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from forestay.causes import diagnose_message
 from forestay.databases import labels, volumes
@@ -14,7 +15,7 @@ from forestay.databases.inventory import Holdings, Inventory
 from forestay.databases.model import Component, Database
 from forestay.databases.plan.database import ComponentPlan, Plan, plan
 from forestay.databases.plan.files import sources
-from forestay.databases.refusal import Refusal, listing
+from forestay.databases.refusal import Refusal, listing, not_ours
 from forestay.databases.resolve.catalogue import Pin
 from forestay.databases.resolve.database import resolve
 from forestay.databases.views import Claim, made_by_us
@@ -59,7 +60,7 @@ class Acceptance:
                     raise not_ours(kind, item.key)
         read = await self._sources.read(key for one in database.components for key in sources(one))
         roles = {name: pod.role for name, pod in holdings.pods.items() if pod.role}
-        planned = plan(database, read, roles)
+        planned = plan(database, read, roles, holdings.pods.values())
         before = self.accepted.last(cluster)
         if not before or before.spec != cluster.spec:
             await self._check_change(planned, before, holdings)
@@ -78,6 +79,7 @@ class Acceptance:
             if old := earlier.component(component.name) if earlier else None:
                 _check_same_engine(old, component)
                 engine_of(component).check_change(old, component)
+            _check_data(component, holdings)
             known = specs[component.name].volume_claim_templates if component.name in specs else ()
             await self._check_claims(component, {one.name: one for one in known}, holdings)
         for kind, key in _names(planned, holdings):
@@ -185,16 +187,6 @@ class Acceptance:
         tried.add(trial)
 
 
-def not_ours(kind: Kind, key: Key) -> Refusal:
-    return Refusal(
-        "It is in this Cluster's way, and Forestay did not make it for this Cluster, so it is "
-        "left alone",
-        "Give the Cluster another name, or remove that object if nothing needs it.",
-        cause="not-ours",
-        subject=kind.subject(key),
-    )
-
-
 def _pins(cluster: Cluster, holdings: Holdings) -> dict[str, Pin]:
     """From the status, or else from the claims, which outlive it."""
     pins = {
@@ -204,7 +196,12 @@ def _pins(cluster: Cluster, holdings: Holdings) -> dict[str, Pin]:
     }
     for name, status in (cluster.status.components or {}).items():
         if status.component_def:
-            pins[name] = Pin(status.component_def, status.service_version, status.images or {})
+            pins[name] = Pin(
+                status.component_def,
+                status.service_version,
+                status.images or {},
+                status.requested_version,
+            )
     return pins
 
 
@@ -216,6 +213,14 @@ def _check_same_engine(before: Component, after: Component) -> None:
             "data it has",
             "Set it back, and make a new Cluster for the other engine.",
         )
+
+
+def _check_data(component: Component, holdings: Holdings) -> None:
+    """Claims that an earlier Cluster left remember the version that wrote them."""
+    for claim in holdings.claims_of(component.name).values():
+        if version := claim.metadata.annotations.get(labels.SERVICE_VERSION):
+            wrote = replace(component, definition=replace(component.definition, version=version))
+            engine_of(component).check_change(wrote, component)
 
 
 def _class_name(template: ClaimTemplate) -> str:

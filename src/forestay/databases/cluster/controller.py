@@ -1,7 +1,8 @@
 """One pass over a Cluster: accept its spec, keep what it needs, and report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -16,8 +17,10 @@ from forestay.databases.cluster.companions import Companions, is_protected
 from forestay.databases.cluster.deletion import Deletion
 from forestay.databases.cluster.instances import Keeper
 from forestay.databases.cluster.report import Report
+from forestay.databases.cluster.risks import RiskMetrics
 from forestay.databases.cluster.secrets import keep_secrets
 from forestay.databases.cluster.sources import REREAD_SECONDS
+from forestay.databases.cluster.waking import wake_on_changes
 from forestay.databases.cluster.witness import Witness
 from forestay.databases.inventory import Inventory, cluster_of
 from forestay.databases.model import earlier
@@ -26,9 +29,12 @@ from forestay.databases.plan.files import sources
 from forestay.databases.predecessor import KubeBlocks
 from forestay.databases.refusal import Refusal
 from forestay.databases.views import InstancePod, made_by_us
-from forestay.kube import kinds
-from forestay.runtime import Blocked, Context, Finalizer, Manager, Outcome
+from forestay.kube import Resource, kinds
+from forestay.runtime import Blocked, Cache, Context, Finalizer, Manager, Outcome
 from forestay.runtime.outcome import describe
+
+T = TypeVar("T", bound=Resource)
+RiskSource = Callable[[Cluster], Iterable[Finding]]
 
 FINALIZER = "forestay.io/cluster"
 # A pass can spend seconds on a command or a log, and must not hold up other Clusters.
@@ -56,12 +62,16 @@ class ClusterController:
         )
         self._companions = Companions(controller, inventory)
         self._deletion = Deletion(inventory, acceptance, self._companions, self._witness)
-        controller.watches(inventory.pods, cluster_of)
-        controller.watches(inventory.claims, cluster_of)
-        controller.watches(inventory.secrets, cluster_of)
-        inventory.classes.subscribe(lambda _old, _new: controller.enqueue_all())
-        inventory.on_definitions(controller.enqueue_all)
+        self._controller = controller
+        self._risk_sources: list[RiskSource] = []
+        wake_on_changes(controller, inventory)
+        manager.metrics.registry.register(RiskMetrics(inventory.clusters))
         rival.on_change(controller.enqueue_all)
+
+    def heed(self, cache: Cache[T], risks_of: RiskSource) -> None:
+        """Adds to a Cluster's risks, anew whenever an object with its instance label changes."""
+        self._risk_sources.append(risks_of)
+        self._controller.watches(cache, cluster_of)
 
     async def _clean_up(self, cluster: Cluster, ctx: Context) -> Outcome:
         if not is_protected(cluster):
@@ -104,7 +114,9 @@ class ClusterController:
         held = bool(lost) or any(not one.subject.startswith("Service/") for one in refusals)
         reports = await self._keep(cluster, ctx, plan, carried_out.metadata.generation, held=held)
         faults += [*lost, *refusals, *(fault for one in reports.values() for fault in one.faults)]
-        _publish(cluster, ctx, {name: one.status for name, one in reports.items()}, faults)
+        risks = [risk for one in reports.values() for risk in one.risks]
+        risks += [risk for risks_of in self._risk_sources for risk in risks_of(cluster)]
+        _publish(cluster, ctx, {name: one.status for name, one in reports.items()}, faults, risks)
         reason = "ApplyResourcesFailed" if refusals else "ApplyResourcesSucceed"
         ctx.set_condition(
             "ApplyResources", not refusals, reason, " ".join(one.message for one in refusals)
@@ -193,7 +205,11 @@ class ClusterController:
 
 
 def _publish(
-    cluster: Cluster, ctx: Context, components: dict[str, ComponentStatus], faults: list[Finding]
+    cluster: Cluster,
+    ctx: Context,
+    components: dict[str, ComponentStatus],
+    faults: list[Finding],
+    risks: Sequence[Finding] = (),
 ) -> None:
     phase = "Deleting" if cluster.metadata.deletion_timestamp else report.cluster_phase(components)
     ctx.set_status(
@@ -201,8 +217,17 @@ def _publish(
             phase=phase,
             components=components,
             faults=tuple(map(Fault.of, faults[:_LISTED_FAULTS])) or None,
+            risks=tuple(map(Fault.of, risks[:_LISTED_FAULTS])) or None,
         )
     )
+    if risks:
+        ctx.set_condition("AtRisk", True, risks[0].reason, redact(risks[0].message))
+    else:
+        ctx.remove_condition("AtRisk")
+    if others := " ".join(report.other_versions(components)):
+        ctx.set_condition("VersionDiffers", True, "OtherMinorVersion", others)
+    else:
+        ctx.remove_condition("VersionDiffers")
 
 
 def _summarize(outcome: Outcome, ctx: Context) -> None:

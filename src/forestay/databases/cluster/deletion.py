@@ -1,4 +1,4 @@
-"""Takes a deleted Cluster apart. This is the only place that deletes a claim."""
+"""Takes a deleted Cluster apart. Only this and a rebuild delete claims."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from forestay.databases.cluster.report import WAITING_RECHECK_SECONDS
 from forestay.databases.cluster.witness import Witness
 from forestay.databases.engines import engine_of
 from forestay.databases.engines.group import Group
-from forestay.databases.inventory import OURS, Holdings, Inventory
+from forestay.databases.inventory import OURS, RECORDS, Holdings, Inventory
 from forestay.databases.model import Database, earlier
 from forestay.databases.refusal import Refusal
 from forestay.databases.views import made_by_us
@@ -118,15 +118,16 @@ async def _delete_data(client: Client, cluster: Cluster, retained: set[str]) -> 
             return Blocked(finding, recheck=WAITING_RECHECK_SECONDS)
     if claims:
         return _awaiting(kinds.PERSISTENT_VOLUME_CLAIM, claims[0], "it is being deleted")
+    await _delete_own(client, kinds.CONFIG_MAP, cluster, retained, RECORDS)
     await _delete_own(client, kinds.SECRET, cluster, retained | {""} if retained else retained)
     return None
 
 
 async def _delete_own(
-    client: Client, kind: Kind, cluster: Cluster, spared: set[str]
+    client: Client, kind: Kind, cluster: Cluster, spared: set[str], marked: str = OURS
 ) -> list[Resource]:
     """Reads live, and deletes only this very Cluster's, each as it was read."""
-    selector = f"{OURS},{labels.INSTANCE}={cluster.key.name}"
+    selector = f"{marked},{labels.INSTANCE}={cluster.key.name}"
     own = [
         item
         for item in await client.list(kind, cluster.key.namespace, labels=selector, view=Resource)

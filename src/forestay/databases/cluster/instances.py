@@ -1,15 +1,20 @@
 """Keeps one component's pods: roles, membership, and the next pods to create and delete."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from forestay.causes import Finding
+from forestay.databases import labels
 from forestay.databases.api.status import ComponentStatus
+from forestay.databases.cluster import rebuilding
 from forestay.databases.cluster.claims import Claims, VolumeReport
-from forestay.databases.cluster.marks import mark_pods, patch_metadata
+from forestay.databases.cluster.marks import mark_pods
 from forestay.databases.cluster.moves import Moves, Situation, next_moves
+from forestay.databases.cluster.records import keep_records
+from forestay.databases.cluster.succession import Succession, is_handing_over
 from forestay.databases.cluster.witness import refused
 from forestay.databases.engines import engine_of
 from forestay.databases.engines.engine import Observation
@@ -28,11 +33,8 @@ from forestay.kube import (
     Resource,
     kinds,
 )
-from forestay.kube.times import seconds_since, timestamp
+from forestay.kube.times import seconds_since
 from forestay.runtime import Obstacle
-
-HAND_OVER_SECONDS = 60.0
-_HANDING_OVER = "forestay.io/handing-over-since"
 
 
 @dataclass
@@ -51,6 +53,9 @@ class Progress:
     unsound: Finding | None = None
     emptied: list[str] = field(default_factory=list)
     """Members that had lost a claim, and got an empty one."""
+    awaited: dict[str, str] = field(default_factory=dict)
+    """By instance, a step that is under way."""
+    risks: list[Finding] = field(default_factory=list)
 
     def noted_in(self, status: ComponentStatus) -> ComponentStatus:
         members, accounts = tuple(self.members), tuple(self.accounts)
@@ -82,18 +87,22 @@ class Keeper:
         self.progress = Progress(list(before.members), list(before.accounts), before.provisioned)
 
     async def keep(self, *, may_start: bool, may_update: bool) -> Progress:
-        progress, component = self.progress, self._component
-        progress.observation = await self._engine.observe(self._group())
-        roles = progress.observation.roles
+        progress, component, engine = self.progress, self._component, self._engine
+        claims = self._holdings().claims_of(component.name)
+        with self._noting_obstacles():
+            await keep_records(self._group(), has_data=bool(claims))
+        may_start = may_start and not progress.obstacle
+        seen = progress.observation = await engine.observe(self._group())
+        roles = None if engine.labels_itself else seen.roles
         await mark_pods(self._client, self._plan, self._holdings(), roles, self._owners)
+        with self._noting_obstacles():
+            await engine.tend(self._group(), seen)
         pods = self._group().pods
-        if progress.provisioned and not any(map(_is_handing_over, pods.values())):
-            progress.unsound = progress.observation.unsound
+        if progress.provisioned and not any(map(is_handing_over, pods.values())):
+            progress.unsound = seen.unsound
         progress.available = {name for name, pod in pods.items() if self._is_available(pod)}
-        try:
+        with self._noting_obstacles():
             await self._admit()
-        except Obstacle as obstacle:
-            progress.obstacle = obstacle.finding
         joined = set(progress.members) if progress.provisioned else progress.available
         moves = next_moves(
             Situation(
@@ -102,16 +111,41 @@ class Keeper:
                 pods=pods,
                 available=progress.available & joined,
                 members=progress.members,
+                stale=seen.stale,
+                with_data={one.metadata.labels.get(labels.POD_NAME, "") for one in claims.values()},
                 may_start=may_start,
                 may_update=may_update and not progress.unsound,
             )
         )
         await self._provide(moves)
-        try:
-            await self._remove(moves, pods)
-        except Obstacle as obstacle:
-            progress.obstacle = obstacle.finding
+        cordoned = [name for name, pod in pods.items() if self._is_cordoned(pod)]
+        succession = Succession(engine, self._group(), seen, progress.available & joined, cordoned)
+        with self._noting_obstacles():
+            await succession.follow_wishes()
+        with self._noting_obstacles():
+            await self._remove(moves, pods, succession)
+        with self._noting_obstacles():
+            await self._rebuild()
+        progress.awaited |= succession.awaited
+        progress.risks = [*seen.risks, *succession.risks]
         return progress
+
+    @contextmanager
+    def _noting_obstacles(self) -> Iterator[None]:
+        """One step's obstacle holds up no other step. The first is reported."""
+        try:
+            yield
+        except Obstacle as obstacle:
+            self.progress.obstacle = self.progress.obstacle or obstacle.finding
+
+    def _is_cordoned(self, pod: InstancePod) -> bool:
+        return self._inventory.cordoned.get(Key("", pod.spec.node_name)) is not None
+
+    async def _rebuild(self) -> None:
+        if claims := rebuilding.marked(self._holdings().claims_of(self._component.name)):
+            group = self._group()
+            await rebuilding.discard(group, claims, self.progress.available & group.pods.keys())
+            self.progress.awaited |= dict.fromkeys(claims, "its data is being discarded")
 
     def _holdings(self) -> Holdings:
         return self._inventory.holdings(Key(self._database.namespace, self._database.name))
@@ -119,7 +153,15 @@ class Keeper:
     def _group(self) -> Group:
         holdings = self._holdings()
         pods = holdings.pods_of(self._component.name)
-        return Group(self._client, self._database, self._component, pods, holdings.passwords)
+        return Group(
+            self._client,
+            self._database,
+            self._component,
+            pods,
+            holdings.passwords,
+            tuple(self.progress.members),
+            holdings.records,
+        )
 
     async def _provide(self, moves: Moves) -> None:
         """Claims are made before the pod that they are for, and before its forerunner goes."""
@@ -139,7 +181,8 @@ class Keeper:
                 await self._create(instance)
 
     def _is_available(self, pod: InstancePod) -> bool:
-        if not pod.serving or pod.key.name in self.progress.observation.unwell:
+        seen = self.progress.observation
+        if not pod.serving or pod.key.name in {*seen.unwell, *seen.failed}:
             return False
         steady = self._component.definition.spec.min_ready_seconds
         since = next(c.last_transition_time for c in pod.status.conditions if c.type == "Ready")
@@ -188,15 +231,17 @@ class Keeper:
             patch = {"metadata": {"labels": manifest["metadata"]["labels"]}}
             await self._client.patch(kinds.POD, instance, key.namespace, patch)
 
-    async def _remove(self, moves: Moves, pods: Mapping[str, InstancePod]) -> None:
+    async def _remove(
+        self, moves: Moves, pods: Mapping[str, InstancePod], succession: Succession
+    ) -> None:
         for name in filter(self._may_go, moves.delete):
             await self._delete(pods[name])
         for name in filter(self._may_go, moves.replace):
-            if len(moves.replace) > 1 or await self._has_handed_over(pods[name]):
+            if len(moves.replace) > 1 or await succession.has_handed_over(pods[name]):
                 await self._delete(pods[name])
         if name := moves.retire or "":
             pod = pods.get(name)
-            if pod and not await self._has_handed_over(pod):
+            if pod and not await succession.has_handed_over(pod):
                 return
             if name in self.progress.members:
                 await self._engine.leave(self._group(), name)
@@ -209,37 +254,5 @@ class Keeper:
         own = (one for one in self.progress.volumes.values() if one.instance == instance)
         return all(one.usable or (self._component.spec.stop and not one.claim) for one in own)
 
-    async def _has_handed_over(self, pod: InstancePod) -> bool:
-        """True once the pod does not lead, or cannot be asked to stop leading."""
-        group, component = self._group(), self._component
-        heirs = [
-            heir
-            for heir in group.serving
-            if heir.key != pod.key
-            and heir.key.name in self.progress.available & set(component.instances)
-        ]
-        if not (component.leads(pod.role) and pod.serving and heirs):
-            return True
-        if _is_handing_over(pod):
-            return False
-        if not await self._engine.hand_over(group, pod, heirs[0]):
-            return True
-        await patch_metadata(self._client, pod, {"annotations": {_HANDING_OVER: timestamp()}})
-        if _HANDING_OVER in pod.metadata.annotations:
-            raise Obstacle(
-                Finding(
-                    cause="switchover-failed",
-                    subject=kinds.POD.subject(pod.key),
-                    summary=f"It is still {pod.role} after a switchover to {heirs[0].key.name}",
-                    fix="See why in its log. It is asked again; deleting the pod goes on without.",
-                )
-            )
-        return False
-
     async def _delete(self, pod: InstancePod) -> None:
         await self._client.delete(kinds.POD, pod.key.name, pod.key.namespace, uid=pod.metadata.uid)
-
-
-def _is_handing_over(pod: InstancePod) -> bool:
-    since = pod.metadata.annotations.get(_HANDING_OVER)
-    return since is not None and seconds_since(since) < HAND_OVER_SECONDS

@@ -15,15 +15,17 @@ async def mark_pods(
     client: Client,
     plan: ComponentPlan,
     holdings: Holdings,
-    roles: Mapping[str, str],
+    roles: Mapping[str, str] | None,
     owners: Sequence[Manifest],
 ) -> None:
-    """A role is taken from one pod before it is given to another."""
+    """A role is taken from one pod before another gets it. Without `roles`, none changes."""
     pods = holdings.pods_of(plan.component.name).values()
-    for pod in sorted(pods, key=lambda pod: plan.component.priority(roles.get(pod.key.name))):
+    role_of = (roles or {}).get
+    for pod in sorted(pods, key=lambda pod: plan.component.priority(role_of(pod.key.name))):
         wanted = plan.pod(pod.key.name)["metadata"]
         del wanted["annotations"][labels.REVISION]
-        wanted["labels"][labels.ROLE] = roles.get(pod.key.name)
+        if roles is not None:
+            wanted["labels"][labels.ROLE] = role_of(pod.key.name)
         for claim in filter(None, map(holdings.claims.get, pod.claims)):
             # Any change to a pod has its kubelet look at its volumes now, not in a minute.
             if volumes.awaits_node(claim):

@@ -15,6 +15,10 @@ class Situation:
     available: Collection[str]
     """The instances that are ready, and that the engine finds well."""
     members: Collection[str]
+    stale: Collection[str] = ()
+    """The instances that the engine wants restarted."""
+    with_data: Collection[str] = ()
+    """The instances that have claims already."""
     may_start: bool = True
     may_update: bool = True
 
@@ -40,7 +44,7 @@ def next_moves(now: Situation) -> Moves:
     outdated = [
         n
         for n in component.instances
-        if updating and n in staying and staying[n].revision != now.revision
+        if updating and n in staying and (staying[n].revision != now.revision or n in now.stale)
     ]
     # But not while its replacement on another pod is failing too: that would spread the change.
     failing = [
@@ -49,7 +53,9 @@ def next_moves(now: Situation) -> Moves:
     broken = [
         n
         for n in outdated
-        if not staying[n].ready and _born(staying[n]) >= max(failing, default="")
+        if not staying[n].ready
+        and staying[n].revision != now.revision
+        and _born(staying[n]) >= max(failing, default="")
     ]
     broken += [
         n
@@ -86,7 +92,8 @@ def _to_create(now: Situation) -> list[str]:
     ordered = now.component.definition.spec.pod_management_policy == "OrderedReady"
     create, turn = [], now.may_start
     for name in now.component.instances:
-        if name not in now.pods and (turn or name in now.members):
+        known = name in now.members or (now.may_start and name in now.with_data)
+        if name not in now.pods and (turn or known):
             create.append(name)
         if ordered and name not in now.available:
             turn = False

@@ -9,6 +9,7 @@ from forestay.causes import Finding, redact
 from forestay.databases.api.status import ComponentStatus, InstanceStatus
 from forestay.databases.cluster.instances import Progress
 from forestay.databases.plan.database import ComponentPlan
+from forestay.databases.resolve.catalogue import series
 from forestay.databases.views import InstancePod
 from forestay.kube import Key, kinds
 from forestay.runtime import Blocked, Done, Outcome, Waiting
@@ -25,6 +26,7 @@ class Report:
     waits: list[tuple[str, str]] = field(default_factory=list)
     """Each a subject, and what is awaited of it."""
     recheck: float | None = None
+    risks: list[Finding] = field(default_factory=list)
 
 
 def report(
@@ -45,14 +47,18 @@ def report(
     }
     ready = {name for name, pod in pods.items() if pod.serving}
     unwell = {n: f for n, f in progress.observation.unwell.items() if n in ready}
-    findings = {**diagnoses, **progress.refusals, **causes}
+    seen = progress.observation
+    unexcused = {n: f for n, f in diagnoses.items() if n not in seen.busy or f.cause != "not-ready"}
+    findings = {**unexcused, **seen.failed, **progress.refusals, **causes}
+    behind = {*seen.pending, *seen.stale}
     instances = {
         name: _instance(
             pods.get(name),
             findings.get(name),
             wanted=name in wanted,
             available=name in progress.available and name in ready and name in progress.members,
-            current=name in pods and pods[name].revision == plan.revision,
+            current=name in pods and pods[name].revision == plan.revision and name not in behind,
+            version=seen.versions.get(name),
             remark=unwell.get(name),
         )
         for name in dict.fromkeys((*wanted, *pods))
@@ -62,6 +68,7 @@ def report(
         None,
         (
             progress.unsound,
+            seen.rejected,
             progress.obstacle,
             *(v.progress.finding for v in progress.volumes.values()),
         ),
@@ -70,7 +77,10 @@ def report(
     waits = _waits(plan, progress, instances)
     current = all(one.up_to_date for one in instances.values())
     all_ready = bool(wanted) and all(one.state == "Ready" for one in instances.values())
+    requested = component.spec.service_version or before.requested_version or ""
     same = (before.component_def, before.service_version) == (definition.name, definition.version)
+    same = same and before.requested_version in (None, requested)
+    running = ", ".join(sorted(set(seen.versions.values())))
     status = ComponentStatus(
         phase=_phase(instances, before, progress, stopped=not wanted, busy=bool(waits)),
         message={fault.subject: redact(fault.message) for fault in faults} or None,
@@ -79,15 +89,18 @@ def report(
         pods_ready=all_ready,
         component_def=definition.name,
         service_version=definition.version,
+        requested_version=requested,
+        running_version=running or before.running_version,
         # Only images that have run are pinned, so that a wrong registry can still be corrected.
         images=definition.images if all_ready and current else before.images if same else None,
         instances=instances,
         volumes={name: volume.status() for name, volume in progress.volumes.items()},
         provisioned=progress.provisioned,
         members=tuple(progress.members),
+        heirs=None if seen.heirs is None else tuple(seen.heirs),
         accounts=tuple(progress.accounts),
     )
-    return Report(status, faults, waits, progress.observation.recheck)
+    return Report(status, faults, waits, seen.recheck, progress.risks)
 
 
 def unmanaged(
@@ -118,6 +131,7 @@ def _instance(
     available: bool,
     current: bool,
     remark: Finding | None = None,
+    version: str | None = None,
 ) -> InstanceStatus:
     leaving = not wanted or bool(pod and pod.leaving)
     told = finding or remark
@@ -132,6 +146,7 @@ def _instance(
         up_to_date=current and not leaving,
         role=pod.role if pod else None,
         node=(pod.spec.node_name or None) if pod else None,
+        version=version,
         message=redact(told.message) if told else None,
     )
 
@@ -147,18 +162,25 @@ def _waits(
     def claim(name: str) -> str:
         return kinds.PERSISTENT_VOLUME_CLAIM.subject(Key(component.namespace, name))
 
-    waits = [(pod(n), "it is stopping") for n, one in instances.items() if one.state == "Stopping"]
+    seen = progress.observation
+    waits = [(pod(name), step) for name, step in progress.awaited.items()]
+    waits += [(pod(n), "it is stopping") for n, one in instances.items() if one.state == "Stopping"]
     waits += [
         (claim(name), volume.progress.message)
         for name, volume in progress.volumes.items()
         if volume.progress.state == "Pending" and volume.claim and volume.instance in instances
     ]
     for name, one in instances.items():
-        remark = progress.observation.unwell.get(name)
+        remark = seen.unwell.get(name)
         # An instance that is up only lacks its membership, which waits for the others.
         if one.state == "Starting" and name not in progress.available:
             waits.append(
-                (pod(name), remark.summary if remark and one.message else "it is starting")
+                (
+                    pod(name),
+                    remark.summary
+                    if remark and one.message
+                    else seen.busy.get(name, "it is starting"),
+                )
             )
     waits += [
         (claim(name), volume.progress.message)
@@ -169,6 +191,8 @@ def _waits(
     for name, one in instances.items():
         if one.state == "Starting" and name in progress.available:
             waits.append((pod(name), "it is being set up"))
+        elif one.state == "Ready" and name in seen.pending and name not in seen.stale:
+            waits.append((pod(name), seen.pending[name]))
         elif one.state == "Ready" and not one.up_to_date:
             how = (
                 "delete it to update it, as the strategy is OnDelete"
@@ -211,6 +235,22 @@ def cluster_phase(components: Mapping[str, ComponentStatus]) -> str:
     if phases <= {"Running", "Stopped"}:
         return "Running"
     return "Creating" if phases <= {"Creating", "Running"} else "Updating"
+
+
+def other_versions(components: Mapping[str, ComponentStatus]) -> list[str]:
+    """A sentence for each component that runs another minor version than was asked for."""
+
+    def differ(asked: str, running: str) -> bool:
+        return any(a != b for a, b in zip(series(asked), series(running), strict=False))
+
+    return [
+        f'Component "{name}" asks for {asked} and runs {one.running_version}, which is the '
+        "version of its image."
+        for name, one in components.items()
+        if (asked := one.requested_version)
+        and one.running_version
+        and any(differ(asked, running) for running in one.running_version.split(", "))
+    ]
 
 
 def outcome(reports: Sequence[Report], faults: Sequence[Finding], recheck: float | None) -> Outcome:

@@ -5,13 +5,12 @@ import base64
 from forestay.causes import Finding
 from forestay.databases import labels
 from forestay.databases.api.cluster import Cluster
-from forestay.databases.cluster.acceptance import not_ours
 from forestay.databases.cluster.witness import refused
 from forestay.databases.inventory import Holdings
 from forestay.databases.model import Component, Database
 from forestay.databases.plan.credentials import Credential, credentials
 from forestay.databases.plan.objects import head
-from forestay.databases.refusal import Refusal
+from forestay.databases.refusal import Refusal, not_ours
 from forestay.databases.views import Secret, made_by_us
 from forestay.kube import Client, Forbidden, Invalid, Key, kinds
 

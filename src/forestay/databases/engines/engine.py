@@ -1,7 +1,7 @@
 """The one interface between the Cluster controller and an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from forestay.causes import Finding
@@ -9,17 +9,35 @@ from forestay.databases.api.definitions import Account
 from forestay.databases.engines.group import Group
 from forestay.databases.model import Component, Database
 from forestay.databases.views import InstancePod
+from forestay.kube import Manifest
 
 
 @dataclass(frozen=True)
 class Observation:
+    """Every mapping is by pod name."""
+
     roles: Mapping[str, str] = field(default_factory=dict)
-    """By pod name. A pod that is left out loses its role label."""
+    """A pod that is left out loses its role label, unless the engine `labels_itself`."""
     unwell: Mapping[str, Finding] = field(default_factory=dict)
-    """By pod name, why a pod that Kubernetes calls ready is not yet of use."""
+    """Why a pod that Kubernetes calls ready is not yet of use."""
     unsound: Finding | None = None
     """What is wrong with the instances taken together, such as two that lead."""
     recheck: float | None = None
+    failed: Mapping[str, Finding] = field(default_factory=dict)
+    """Why an instance will not mend by itself. This replaces what its pod's status suggests."""
+    busy: Mapping[str, str] = field(default_factory=dict)
+    """The good reason for which a pod is not ready, such as "it is copying the data"."""
+    pending: Mapping[str, str] = field(default_factory=dict)
+    """Which parameter an instance does not have in effect yet."""
+    stale: Sequence[str] = ()
+    """The pods to replace, in the order of their roles, for a parameter to take effect."""
+    rejected: Finding | None = None
+    """A parameter that the server refuses, with the cause `parameter-rejected`."""
+    heirs: Sequence[str] | None = None
+    """Who may take the leading role, the best first. None for any that is available."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    risks: Sequence[Finding] = ()
+    """What does not hurt yet."""
 
 
 class Engine(ABC):
@@ -27,6 +45,9 @@ class Engine(ABC):
 
     A step that fails raises `Obstacle`, which reaches the Cluster's status and is retried.
     """
+
+    labels_itself = False
+    """Its pods set their own role label, so that Services follow a failover without us."""
 
     @abstractmethod
     def check(self, database: Database, component: Component) -> None:
@@ -42,9 +63,28 @@ class Engine(ABC):
         """Those of the component's parameters that take effect only in a new pod."""
         return component.parameters
 
+    def rules(self, component: Component, pods: Sequence[str]) -> list[Manifest]:
+        """Its pods' rights, beyond the definition's. `pods` includes those being scaled away."""
+        return []
+
+    def pod_labels(self, component: Component) -> Mapping[str, str]:
+        """Also put on its records."""
+        return {}
+
+    def records(self, component: Component) -> Sequence[str]:
+        """ConfigMaps for the engine's own state. They are made empty, and go with the data."""
+        return ()
+
+    def can_hand_over(self, component: Component) -> bool:
+        """Whether `hand_over` does anything."""
+        return False
+
     @abstractmethod
     async def observe(self, group: Group) -> Observation:
         """Asks the instances themselves. It runs on every pass, and does not raise."""
+
+    async def tend(self, group: Group, observation: Observation) -> None:  # noqa: B027
+        """On every pass, for what changes in place. It writes nothing when all is as asked."""
 
     @abstractmethod
     async def provision(self, group: Group) -> None:
@@ -63,7 +103,7 @@ class Engine(ABC):
 
     @abstractmethod
     async def hand_over(self, group: Group, leader: InstancePod, candidate: InstancePod) -> bool:
-        """Starts moving the leading role. False if this engine cannot be asked to."""
+        """Starts moving the role. False if it has only prepared, and must be called again."""
 
     @abstractmethod
     async def terminate(self, group: Group) -> None:

@@ -53,6 +53,9 @@ class Generic(Engine):
         if definition.shipped and not definition.spec.roles and component.spec.replicas > 1:
             yield f"The instances of {component.name} do not replicate: each has its own data."
 
+    def can_hand_over(self, component: Component) -> bool:
+        return component.definition.spec.lifecycle_actions.switchover is not None
+
     async def observe(self, group: Group) -> Observation:
         probe = group.component.definition.spec.lifecycle_actions.role_probe
         if not probe or not group.component.definition.spec.roles:
@@ -100,7 +103,7 @@ class Generic(Engine):
             "KB_SWITCHOVER_ROLE": leader.role or "",
         }
         await _perform(group, action, "switch over", [leader], env)
-        return action is not None
+        return True
 
     async def terminate(self, group: Group) -> None:
         action = group.component.definition.spec.lifecycle_actions.pre_terminate

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from forestay.causes import Finding, redact
 from forestay.databases.model import Component, Database, ordinal
 from forestay.databases.views import InstancePod, Secret
-from forestay.kube import Client, ForestayError, kinds
+from forestay.kube import Client, ForestayError, Resource, kinds
 from forestay.kube.commands import run_command
 from forestay.runtime import Obstacle
 
@@ -26,6 +26,9 @@ class Group:
     pods: Mapping[str, InstancePod]
     passwords: Sequence[str] = field(repr=False)
     """Masked in whatever a command prints."""
+    members: Sequence[str] = ()
+    """The instances that have joined. None has until all were first ready."""
+    records: Mapping[str, Resource] = field(default_factory=dict)
 
     @property
     def serving(self) -> list[InstancePod]:

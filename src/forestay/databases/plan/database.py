@@ -1,20 +1,23 @@
 """Everything that should exist for one Cluster."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from forestay.databases.api.common import Open
 from forestay.databases.engines import engine_of
+from forestay.databases.labels import ROLE
 from forestay.databases.model import Component, Database
 from forestay.databases.plan import pods, services
 from forestay.databases.plan.files import Files, Sources, files
 from forestay.databases.plan.objects import head
 from forestay.databases.plan.variables import Roles, environment
 from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod
 from forestay.kube import Manifest, kinds
+from forestay.runtime.drift import without_nulls
 
 _RBAC = "rbac.authorization.k8s.io"
 
@@ -37,7 +40,9 @@ class Plan:
     """Those that hold no state, and are simply applied."""
 
 
-def plan(database: Database, sources: Sources, roles: Roles) -> Plan:
+def plan(
+    database: Database, sources: Sources, roles: Roles, present: Collection[InstancePod] = ()
+) -> Plan:
     components, objects = [], list(services.cluster_services(database))
     for component in database.components:
         engine = engine_of(component)
@@ -47,7 +52,9 @@ def plan(database: Database, sources: Sources, roles: Roles) -> Plan:
         revision = pods.revision(component, steady, engine.restart_parameters(component))
         spec = pods.pod_spec(component, variables, rendered)
         components.append(ComponentPlan(component, revision, spec))
-        objects += _companions(component, variables.shared, rendered)
+        own = (pod.key.name for pod in present if pod.component == component.name)
+        leaving = sorted(set(own) - set(component.instances))
+        objects += _companions(component, variables.shared, rendered, leaving)
     names = Counter((manifest["kind"], manifest["metadata"]["name"]) for manifest in objects)
     for (kind, name), count in names.items():
         if count > 1:
@@ -75,30 +82,46 @@ def _steady_files(
 
 
 def _companions(
-    component: Component, shared: dict[str, str], rendered: list[Files]
+    component: Component, shared: dict[str, str], rendered: list[Files], leaving: list[str]
 ) -> Iterator[Manifest]:
+    """`leaving` pods keep their Services and rights, since one of them may still lead."""
     name = component.full_name
     yield head(kinds.CONFIG_MAP, f"{name}-env", component) | {"data": shared}
     for one in rendered:
         yield head(kinds.CONFIG_MAP, one.config_map, component) | {"data": one.data}
     yield services.headless(component)
-    for group in services.component_services(component).values():
+    for group in services.component_services(component, leaving).values():
         yield from group
-    if rules := component.definition.spec.policy_rules:
-        yield head(kinds.ROLE, f"kb-{name}", component) | {"rules": list(rules)}
+    if rules := pods.rules(component, sorted([*component.instances, *leaving])):
+        yield head(kinds.ROLE, f"kb-{name}", component) | {"rules": rules}
         account = {"kind": "ServiceAccount", "name": pods.service_account(component)}
         yield head(kinds.ROLE_BINDING, f"kb-{name}", component) | {
             "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": f"kb-{name}"},
             "subjects": [account | {"namespace": component.namespace}],
         }
-    spec = component.spec
     # A lone instance gets none: it would only stop its node from ever being drained.
-    if spec.replicas > 1 and not (spec.no_create_pdb or spec.stop):
-        yield head(kinds.POD_DISRUPTION_BUDGET, name, component) | {
+    if component.spec.replicas > 1 and not (component.spec.no_create_pdb or component.spec.stop):
+        yield from _budgets(component)
+
+
+def _budgets(component: Component) -> Iterator[Manifest]:
+    """A leader that can hand over has its own, which holds a drain until it has done so."""
+
+    def budget(name: str, least: int, *expressions: Manifest) -> Manifest:
+        selector = {"matchLabels": component.selector, "matchExpressions": [*expressions] or None}
+        return head(kinds.POD_DISRUPTION_BUDGET, name, component) | {
             "spec": {
                 # `maxUnavailable` would need an owner with a scale subresource.
-                "minAvailable": spec.replicas - 1,
-                "selector": {"matchLabels": component.selector},
+                "minAvailable": least,
+                "selector": without_nulls(selector),
                 "unhealthyPodEvictionPolicy": "AlwaysAllow",
             }
         }
+
+    name, replicas = component.full_name, component.spec.replicas
+    leading = [role.name for role in component.definition.spec.roles if component.leads(role.name)]
+    if leading and engine_of(component).can_hand_over(component):
+        yield budget(name, replicas - 2, {"key": ROLE, "operator": "NotIn", "values": leading})
+        yield budget(f"{name}.leader", 1, {"key": ROLE, "operator": "In", "values": leading})
+    else:
+        yield budget(name, replicas - 1)

@@ -8,6 +8,7 @@ import msgspec
 from forestay.databases import labels
 from forestay.databases.api.cluster import ClaimTemplate
 from forestay.databases.api.common import Open
+from forestay.databases.engines import engine_of
 from forestay.databases.model import Component, Database
 from forestay.databases.plan.files import Files
 from forestay.databases.plan.objects import head
@@ -63,8 +64,12 @@ def _idle_exporter(component: Component) -> str:
     return exporter.container_name if exporter and not component.exports_metrics else ""
 
 
+def rules(component: Component, pods: Sequence[str]) -> list[Manifest]:
+    return [*component.definition.spec.policy_rules, *engine_of(component).rules(component, pods)]
+
+
 def service_account(component: Component) -> str:
-    own = f"kb-{component.full_name}" if component.definition.spec.policy_rules else ""
+    own = f"kb-{component.full_name}" if rules(component, component.instances) else ""
     return component.spec.service_account_name or own
 
 
@@ -102,13 +107,14 @@ def pod(component: Component, instance: str, spec: Open, revision: str) -> Manif
     definition = component.definition.spec
     copied_labels = definition.labels | component.spec.labels
     copied_labels.pop(labels.ROLE, None)
+    own_labels = {**engine_of(component).pod_labels(component), labels.POD_NAME: instance}
     copied = definition.annotations | component.spec.annotations | _scrape_hints(component)
     keys = {"labels": sorted(copied_labels), "annotations": sorted(copied)}
     manifest = head(
         kinds.POD,
         instance,
         component,
-        more_labels=copied_labels | {labels.POD_NAME: instance},
+        more_labels=copied_labels | own_labels,
         annotations=copied
         | {labels.REVISION: revision, labels.COPIED: msgspec.json.encode(keys).decode()},
     )

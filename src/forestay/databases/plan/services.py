@@ -1,6 +1,6 @@
 """Services, under the names that applications rely on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from forestay.databases import labels
 from forestay.databases.api.common import ServiceTemplate
@@ -31,7 +31,9 @@ def headless(component: Component) -> Manifest:
     }
 
 
-def component_services(component: Component) -> dict[str, list[Manifest]]:
+def component_services(
+    component: Component, leaving: Sequence[str] = ()
+) -> dict[str, list[Manifest]]:
     """By the name that the definition gives it, each Service, or each of its per-pod ones."""
     chosen = {choice.name: choice for choice in component.spec.services}
     defined = {service.name: service for service in component.definition.spec.services}
@@ -49,19 +51,23 @@ def component_services(component: Component) -> dict[str, list[Manifest]]:
                 if not choice or choice.pod_service is None
                 else choice.pod_service
             )
-            made[name] = list(_defined(component, service, per_pod=per_pod))
+            made[name] = list(
+                _defined(component, service, [*component.instances, *leaving], per_pod=per_pod)
+            )
         for manifest in made[name] if choice else ():
             manifest["metadata"]["annotations"] |= chosen[name].annotations
             manifest["spec"]["type"] = chosen[name].service_type
     return made
 
 
-def _defined(component: Component, service: DefinedService, *, per_pod: bool) -> Iterator[Manifest]:
+def _defined(
+    component: Component, service: DefinedService, instances: Sequence[str], *, per_pod: bool
+) -> Iterator[Manifest]:
     name = "-".join(filter(None, (component.full_name, service.service_name)))
     if not per_pod:
         yield _service(name, component, service, component.selector, service.role_selector)
         return
-    for instance in component.instances:
+    for instance in instances:
         selector = component.selector | {labels.POD_NAME: instance}
         yield _service(f"{name}-{ordinal(instance)}", component, service, selector, "")
 

@@ -31,6 +31,8 @@ class Pin:
     definition: str = ""
     version: str = ""
     images: Mapping[str, str] = field(default_factory=dict)
+    requested: str | None = None
+    """The `serviceVersion` for which `images` were picked, if that is on record."""
 
 
 def selects(wanted: str, name: str) -> bool:

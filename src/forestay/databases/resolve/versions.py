@@ -70,7 +70,8 @@ def choose(wanted: str, version: str, pin: Pin, catalogue: Catalogue, path: str)
         )
     # Of equals, `max` takes the first; the last release is the one wanted.
     best = max(reversed(fitting), key=lambda offer: _preference(offer, pin))
-    return _definition(best, pin)
+    upgraded = version and pin.requested not in (None, version)
+    return _definition(best, Pin() if upgraded else pin)
 
 
 def _preference(offer: Offer, pin: Pin) -> tuple[object, ...]:

@@ -1,0 +1,50 @@
+"""The ConfigMaps in which an engine keeps its own state. They describe the data, and go with it."""
+
+from forestay.databases import labels
+from forestay.databases.cluster.witness import refused
+from forestay.databases.engines import engine_of
+from forestay.databases.engines.group import Group
+from forestay.databases.plan.objects import head
+from forestay.databases.refusal import not_ours
+from forestay.kube import Conflict, Forbidden, Invalid, Key, Resource, kinds
+from forestay.runtime import Obstacle
+
+
+async def keep_records(group: Group, *, has_data: bool) -> None:
+    """An earlier Cluster's are taken over with its data, and dropped without it."""
+    client, component, uid = group.client, group.component, group.database.uid
+    for name in engine_of(component).records(component):
+        record = group.records.get(name)
+        if not record:
+            await _create(group, name)
+        elif record.metadata.annotations.get(labels.CLUSTER_UID) == uid:
+            continue
+        elif has_data or group.pods:
+            patch = {"metadata": {"annotations": {labels.CLUSTER_UID: uid}}}
+            await client.patch(kinds.CONFIG_MAP, name, component.namespace, patch)
+        else:
+            await client.delete(
+                kinds.CONFIG_MAP, name, component.namespace, uid=record.metadata.uid
+            )
+            await _create(group, name)
+
+
+async def _create(group: Group, name: str) -> None:
+    component, key = group.component, Key(group.component.namespace, name)
+    manifest = head(
+        kinds.CONFIG_MAP,
+        name,
+        component,
+        more_labels={**engine_of(component).pod_labels(component), labels.RECORD: "true"},
+        annotations={labels.CLUSTER_UID: group.database.uid},
+    )
+    del manifest["metadata"]["labels"][labels.MADE_BY]  # what has it is ours to overwrite
+    try:
+        await group.client.create(manifest)
+    except (Forbidden, Invalid) as error:
+        raise Obstacle(refused(error, kinds.CONFIG_MAP.subject(key))) from error
+    except Conflict as error:
+        live = await group.client.get(kinds.CONFIG_MAP, name, key.namespace, view=Resource)
+        if live.metadata.labels.items() >= manifest["metadata"]["labels"].items():
+            raise
+        raise Obstacle(not_ours(kinds.CONFIG_MAP, key).finding("")) from error

@@ -1,0 +1,120 @@
+"""Moves the leading role off a pod: before it is replaced, when asked, and for a drain."""
+
+from collections.abc import Collection
+
+from forestay.causes import Finding
+from forestay.databases import labels
+from forestay.databases.cluster.marks import patch_metadata
+from forestay.databases.engines.engine import Engine, Observation
+from forestay.databases.engines.group import Group
+from forestay.databases.views import InstancePod
+from forestay.kube import kinds
+from forestay.kube.times import seconds_since, timestamp
+from forestay.runtime import Obstacle
+
+HAND_OVER_SECONDS = 60.0
+_HANDING_OVER = "forestay.io/handing-over-since"
+
+
+def is_handing_over(pod: InstancePod) -> bool:
+    since = pod.metadata.annotations.get(_HANDING_OVER)
+    return since is not None and seconds_since(since) < HAND_OVER_SECONDS
+
+
+class Succession:
+    """One pass. `available` names instances, and `cordoned` those of them on a cordoned node."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        group: Group,
+        observation: Observation,
+        available: Collection[str],
+        cordoned: Collection[str],
+    ) -> None:
+        self._engine = engine
+        self._group = group
+        self._cordoned = cordoned
+        component = group.component
+        self._others = [
+            pod.key.name
+            for pod in group.serving
+            if pod.key.name in available
+            and pod.key.name in component.instances
+            and not component.leads(pod.role)
+        ]
+        preferred = self._others if observation.heirs is None else observation.heirs
+        fit = (name for name in preferred if name in self._others)
+        self._heirs = sorted(fit, key=lambda name: name in cordoned)
+        self.awaited: dict[str, str] = {}
+        """By pod name, the switchover that is under way."""
+        self.risks: list[Finding] = []
+
+    async def follow_wishes(self) -> None:
+        """Those of a Switchover request and of a drain. Raises `Obstacle`."""
+        component, pods = self._group.component, self._group.pods.values()
+        leaders = [pod for pod in pods if component.leads(pod.role) and pod.serving]
+        for pod in pods:
+            marks = {_HANDING_OVER, labels.GIVE_ROLE_TO} & pod.metadata.annotations.keys()
+            if marks and leaders and not component.leads(pod.role):
+                await self._annotate(pod, dict.fromkeys(marks))
+        if len(leaders) != 1 or component.spec.stop or not self._engine.can_hand_over(component):
+            return
+        leader = leaders[0]
+        if wish := leader.metadata.annotations.get(labels.GIVE_ROLE_TO):
+            await self._hand_over(leader, [name for name in self._heirs if wish in ("*", name)])
+        elif leader.key.name in self._cordoned and len(component.instances) > 1:
+            if heirs := [name for name in self._heirs if name not in self._cordoned]:
+                await self._hand_over(leader, heirs)
+            else:
+                self.risks.append(_holds_drain(leader))
+
+    async def has_handed_over(self, pod: InstancePod) -> bool:
+        """True once the pod does not lead, or cannot be asked to stop leading."""
+        component = self._group.component
+        if not (component.leads(pod.role) and pod.serving and self._others):
+            return True
+        if not self._engine.can_hand_over(component):
+            return True
+        await self._hand_over(pod, self._heirs)
+        return False
+
+    async def _hand_over(self, pod: InstancePod, heirs: list[str]) -> None:
+        if pod.key.name in self.awaited:
+            return
+        self.awaited[pod.key.name] = "it is handing its role over"
+        if is_handing_over(pod):
+            return
+        if not heirs:
+            raise _failed(
+                pod,
+                "It is to give up its role, but no instance that was asked for is fit to take it",
+                "It goes on once one is ready and has caught up.",
+            )
+        if not await self._engine.hand_over(self._group, pod, self._group.pods[heirs[0]]):
+            return
+        await self._annotate(pod, {_HANDING_OVER: timestamp()})
+        if _HANDING_OVER in pod.metadata.annotations:
+            raise _failed(
+                pod,
+                f"It is still {pod.role} after a switchover to {heirs[0]}",
+                "See why in its log. It is asked again; deleting the pod goes on without.",
+            )
+
+    async def _annotate(self, pod: InstancePod, annotations: dict[str, str | None]) -> None:
+        await patch_metadata(self._group.client, pod, {"annotations": annotations})
+
+
+def _failed(pod: InstancePod, summary: str, fix: str) -> Obstacle:
+    subject = kinds.POD.subject(pod.key)
+    return Obstacle(Finding(cause="switchover-failed", subject=subject, summary=summary, fix=fix))
+
+
+def _holds_drain(pod: InstancePod) -> Finding:
+    return Finding(
+        cause="eviction-blocked",
+        subject=kinds.POD.subject(pod.key),
+        summary=f"It is {pod.role} on the cordoned node {pod.spec.node_name}, and no ready "
+        "instance on another node can take over, so a drain waits",
+        fix="Bring another instance up on a node that is not cordoned, or delete this pod.",
+    )

@@ -1,0 +1,60 @@
+"""Asks instances by command no more often than is needed, and judges their disks."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from forestay.causes import Finding
+from forestay.databases.engines.group import Group
+from forestay.databases.views import InstancePod
+from forestay.kube import Key, kinds
+
+T = TypeVar("T")
+
+_FILLING_PERCENT = (95, 90, 80)
+_FORGET_SECONDS = 300.0
+
+
+class Answers(Generic[T]):
+    """An answer stands until it is too old, or its pod's role, readiness or containers change."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[object, float, T]] = {}
+        self._swept = time.monotonic()
+
+    async def of(self, pod: InstancePod, max_age: float, ask: Callable[[], Awaitable[T]]) -> T:
+        now, uid = time.monotonic(), pod.metadata.uid
+        state = (pod.role, pod.ready, [one.restart_count for one in pod.status.container_statuses])
+        known = self._known.get(uid)
+        if known and known[0] == state and now - known[1] < max_age:
+            return known[2]
+        answer = await ask()
+        self._known[uid] = (state, now, answer)
+        if now - self._swept > _FORGET_SECONDS:
+            self._known = {key: one for key, one in self._known.items() if one[1] > self._swept}
+            self._swept = now
+        return answer
+
+    def last(self, pod: InstancePod) -> T | None:
+        known = self._known.get(pod.metadata.uid)
+        return known[2] if known else None
+
+    def forget(self, pod: InstancePod) -> None:
+        """After a step that changes what the pod would say."""
+        self._known.pop(pod.metadata.uid, None)
+
+
+def filling_disk(group: Group, pod: InstancePod, used: int, available: int) -> Finding | None:
+    """For the volume `data`. It names a step and not the figure, so that the status is steady."""
+    percent = 100 * used / (used + available) if used + available else 0
+    step = next((step for step in _FILLING_PERCENT if percent >= step), None)
+    claim = group.component.claims(pod.key.name).get("data")
+    if step is None or claim is None:
+        return None
+    return Finding(
+        cause="disk-filling",
+        subject=kinds.PERSISTENT_VOLUME_CLAIM.subject(Key(pod.key.namespace, claim)),
+        summary=f"It is over {step}% full, and the database stops when it has no room",
+        fix=f"Delete data, or grow it: forestay db volume-expand {group.database.name} "
+        f"-n {pod.key.namespace} --components {group.component.name} -t data --storage SIZE",
+    )
