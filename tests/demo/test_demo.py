@@ -59,6 +59,7 @@ async def test_the_demo_tells_its_story_and_leaves_nothing_behind(start, home):
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.slow
 async def test_ctrl_c_leaves_nothing_behind_even_with_keep(start, home):
     demo = start(*FORESTAY, "demo", "--keep")
     await eventually(lambda: any("kube-apiserver" in one for one in processes_using(home).values()))

@@ -49,6 +49,10 @@ async def container(client):
     return deployment["spec"]["template"]["spec"]["containers"][0]
 
 
+# tests/real/test_release.py does the same with Helm.
+@pytest.mark.parametrize(
+    "route", [Command, pytest.param(Helm, marks=pytest.mark.slow)], indirect=True
+)
 async def test_drivers_run_on_through_an_upgrade_an_uninstall_and_a_new_install(
     client, route, installed_gpu
 ):

@@ -82,6 +82,7 @@ async def test_the_garbage_collector_follows_a_new_kind_once_refreshed(
     )
 
 
+@pytest.mark.slow
 async def test_a_restart_keeps_objects_and_compaction_drops_their_history(
     control_plane, client, namespace, kubectl
 ):

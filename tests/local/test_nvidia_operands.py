@@ -146,6 +146,7 @@ async def test_everything_waits_for_the_driver_and_then_reports_the_cards(stack,
     assert node.metadata.labels["nvidia.com/cuda.driver-version.full"] == "580.1"
 
 
+@pytest.mark.slow
 async def test_each_fault_shows_where_the_real_one_does(stack, client, simulator):
     await stack.start(CONTAINER_STACK)
     for fault, line in {
@@ -173,6 +174,7 @@ async def test_each_fault_shows_where_the_real_one_does(stack, client, simulator
     await stack.node(lambda node: node.status.capacity["nvidia.com/gpu"] == "0")
 
 
+@pytest.mark.slow
 async def test_a_new_driver_restarts_its_clients_but_not_under_a_gpu_workload(stack, client):
     await stack.start(CONTAINER_STACK)
     await stack.all_ready()
@@ -198,6 +200,7 @@ async def test_a_host_driver_turns_the_driver_pod_away(stack):
     await stack.ready(*stack.components - {"driver"})
 
 
+@pytest.mark.slow
 async def test_the_mig_manager_applies_fails_and_hangs(stack, simulator):
     state = "nvidia.com/mig.config.state"
     await stack.start(CONTAINER_STACK, gpus=2)
@@ -253,6 +256,7 @@ async def test_labels_can_be_left_as_given(stack):
     assert ours == {"nvidia.com/mig.config", *(DEPLOY + name for name in CONTAINER_STACK)}
 
 
+@pytest.mark.slow
 async def test_vgpu_operands_wait_for_the_vgpu_manager(stack, simulator):
     await simulator.cause("crash")
     await stack.start(VGPU_STACK, {"nvidia.com/gpu.workload.config": "vm-vgpu"}, product="A10")

@@ -34,6 +34,7 @@ input()
 """
 
 
+@pytest.mark.slow
 async def test_pods_reach_a_service_by_name_until_their_nodes_are_parted(
     cluster, client, namespace
 ):
@@ -81,6 +82,7 @@ async def test_host_paths_lead_to_the_node_and_not_to_the_machine(cluster, clien
         cluster.nodes["node-2"].run("cat", paths[0])
 
 
+@pytest.mark.slow
 async def test_a_power_cut_keeps_only_what_was_synced(cluster, client, namespace):
     await client.create(pods.claim(namespace, "300Mi"))
     await pods.start(
@@ -108,6 +110,7 @@ async def test_a_power_cut_keeps_only_what_was_synced(cluster, client, namespace
     assert (await client.get(kinds.NODE, node.name))["status"]["nodeInfo"]["bootID"] != boot
 
 
+@pytest.mark.slow
 async def test_a_restarted_api_server_is_inside_the_cluster_again(cluster, client, namespace):
     await asyncio.to_thread(cluster.control_plane.restart_api_server)
 

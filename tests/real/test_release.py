@@ -179,6 +179,7 @@ async def test_an_upgrade_restarts_no_operand_and_drops_no_admission_request(
     assert release.audit.denied(ACCOUNT) == []
 
 
+@pytest.mark.slow
 async def test_cutting_off_the_leaders_node_moves_the_lead_for_good(ready, cluster, client):
     old = await eventually(lambda: leader(client))
     audit = Audit(cluster.control_plane.audit_log)

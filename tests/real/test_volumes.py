@@ -1,5 +1,7 @@
 """The provisioner reports as a CSI driver does, and the kubelet does the rest."""
 
+import pytest
+
 from forestay.kube import kinds
 from tests.real import pods
 from tests.real.harness import storage_class
@@ -67,6 +69,7 @@ async def test_a_volume_grows_under_its_pod_after_too_much_was_refused(cluster, 
     await eventually(lambda: reasons(client, namespace), story.issubset)
 
 
+@pytest.mark.slow
 async def test_an_offline_volume_waits_for_its_pod_to_stop_and_then_for_one_to_start(
     cluster, client, namespace
 ):
@@ -88,6 +91,7 @@ async def test_an_offline_volume_waits_for_its_pod_to_stop_and_then_for_one_to_s
     await grown_to(client, namespace, "2Gi")
 
 
+@pytest.mark.slow
 async def test_a_class_with_no_resizer_stays_silent_and_frees_its_disk(cluster, client, namespace):
     class_ = {**storage_class(namespace, expansion="none"), "volumeBindingMode": "Immediate"}
     await client.create(class_)

@@ -3,6 +3,8 @@
 import time
 from collections import Counter
 
+import pytest
+
 from forestay.kube import kinds
 from forestay.kube.times import timestamp
 from forestay.local import nodes
@@ -42,6 +44,7 @@ async def test_a_node_takes_two_writes_and_then_none_even_after_a_restart(gpu, c
     await stays(gpu.writes, only_the_leaders_event, seconds=2)
 
 
+@pytest.mark.slow
 async def test_a_node_that_stays_broken_costs_no_write_even_after_a_restart(gpu, simulator):
     await gpu.bring_up(nvidia.node("gpu-0"), nvidia.node("gpu-1"))
     simulator.set_backoff(0.1)

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from forestay.gpu.access import definitions
 from forestay.kube import kinds
 from forestay.local.operands import nvidia
@@ -59,6 +61,7 @@ async def test_an_edited_or_deleted_object_of_every_owned_kind_is_repaired(gpu, 
     await until_as_it_was(client, kinds.DAEMON_SET, driver)
 
 
+@pytest.mark.slow
 async def test_an_install_that_is_killed_half_way_is_finished_by_the_next_process(gpu, client):
     await gpu.simulator.add(nvidia.node("gpu-0"))
     await client.create(cluster_policy())

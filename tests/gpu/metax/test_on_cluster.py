@@ -131,6 +131,7 @@ async def test_every_component_runs_and_keeps_the_password_and_hand_edits(gpu, t
     assert secret["data"]["password"][:24] not in seen
 
 
+@pytest.mark.slow
 async def test_a_bad_policy_or_override_stalls_and_leaves_what_runs(gpu):
     await gpu.bring_up(metax.node(NODE), policy=cluster_operator())
     await gpu.until_reason("Ready", NODE)

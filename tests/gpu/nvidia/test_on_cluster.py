@@ -51,6 +51,7 @@ async def test_no_driver_restarts_for_a_second_os_or_a_chart_label(client, simul
     assert not jammy.spec.unschedulable
 
 
+@pytest.mark.slow
 async def test_an_adopted_template_that_repeats_a_variable_stays_until_its_spec_changes(
     client, simulator, gpu
 ):

@@ -10,7 +10,7 @@ from tests.gpu.harness import NAMESPACE
 from tests.gpu.nvidia.observed import CASES, Case, differences, record
 from tests.support import eventually, install_crds
 
-ALWAYS = ("default", "sandbox-vgpu", "nvidiadriver-crd")
+ALWAYS = ("default", "sandbox-vgpu")
 
 
 @pytest.mark.parametrize(

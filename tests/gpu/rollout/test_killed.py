@@ -65,6 +65,7 @@ async def until_settled(gpu, version, timeout=PATIENCE):
     assert await scene.cordoned(gpu) == {SET_ASIDE}
 
 
+@pytest.mark.slow
 async def test_a_rollout_killed_at_every_step_finishes_within_its_limits(gpu, namespace, dying):
     await twenty_nodes(gpu, namespace, maxParallelUpgrades=PARALLEL, maxUnavailable="25%")
     gpu.audit.mark()

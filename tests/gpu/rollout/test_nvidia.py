@@ -3,6 +3,7 @@
 import json
 
 import aiohttp
+import pytest
 
 from forestay.gpu.nvidia.api.definitions import DRIVERS
 from forestay.gpu.rollout.record import State
@@ -189,6 +190,7 @@ async def test_nvidia_drivers_replace_orphaned_pods_each_by_its_own_policy(gpu, 
     assert not condition_of(policy, "Stalled")
 
 
+@pytest.mark.slow
 async def test_a_broken_node_still_names_its_wait_and_is_let_go_when_the_policy_is_deleted(
     gpu, client, namespace
 ):
