@@ -231,6 +231,11 @@ WORDINGS = {
         ("Lockdown: modprobe: unsigned module loading is restricted", "Secure Boot"),
         ("SecureBoot enabled. could not insert 'nvidia': Operation not permitted", "most likely"),
     ],
+    "driver-in-use": [
+        ("Could not unload NVIDIA driver kernel modules, driver is in use", "in use"),
+        ("level=fatal msg=failed to unload driver: resource temporarily unavailable", "in use"),
+        ("rmmod: ERROR: Module nvidia_uvm is in use", "in use"),
+    ],
     "driver-nouveau": [("nouveau              2285568  1", "nouveau")],
     "nvml-mismatch": [
         (

@@ -40,6 +40,8 @@ def gist(line: str, limit: int = 240) -> str:
         for keys in ("msg|message", "error|err")
     )
     message, error = fields
+    # logrus can be told not to quote, as NVIDIA's driver manager does.
+    message = message or patterns.find(r'\blevel=\w+ msg=([^"\s].*?)(?: \w+=".*)?$', line)
     if error and not message:
         message = patterns.find(r'^(.*?)(?: *\{"| \w+=)', line)
     said = ": ".join(filter(None, (steady(message), steady(error)))) or steady(line)
