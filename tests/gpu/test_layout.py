@@ -1,7 +1,6 @@
-import msgspec
 import pytest
 
-from forestay.gpu.layout import Layout, OperandPod
+from forestay.gpu.layout import Layout
 from tests.gpu.health.builders import COMPONENTS, daemon_set, node
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -28,8 +27,3 @@ def test_node_affinity_is_read_as_the_scheduler_reads_it(key, operator, values, 
     term = {"matchExpressions": [{"key": key, "operator": operator, "values": values}]}
     layout = Layout.of(COMPONENTS, [daemon_set("driver", affinity=affinity({}, term))])
     assert bool(layout.on(node(labels={"size": "8"}))) == belongs
-
-
-def test_a_pod_that_is_not_scheduled_yet_belongs_to_the_node_it_is_pinned_to():
-    pin = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["gpu-7"]}]}
-    assert msgspec.convert({"spec": {"affinity": affinity(pin)}}, OperandPod).node == "gpu-7"

@@ -1,7 +1,8 @@
 import msgspec
 
 from forestay.gpu.declaration import Declaration
-from forestay.gpu.status import StatusSchema, conditions_of, status_changes
+from forestay.gpu.status import conditions_of
+from forestay.gpu.storing import StatusSchema, status_changes
 from forestay.gpu.summary import FleetStatus, StatusFields, Summary
 
 OPEN = StatusSchema(is_open=True)

@@ -6,7 +6,8 @@ from typing import Any
 
 from forestay.gpu.plan import Plan, Wanted
 from forestay.gpu.vendor import Component, Vendor
-from forestay.kube import Manifest, Model, views
+from forestay.gpu.views import OperandPod
+from forestay.kube import Manifest
 from forestay.kube.selectors import label_matcher, selector_text
 from forestay.kube.views import Node, Taint
 from forestay.runtime.children import MANAGED_BY
@@ -14,48 +15,6 @@ from forestay.runtime.children import MANAGED_BY
 COMPONENT_ANNOTATION = "forestay.io/component"
 SEED_ANNOTATION = "forestay.io/seeded"
 WORKLOADS = ("DaemonSet", "Deployment")
-
-
-class _Requirement(Model, frozen=True, kw_only=True, gc=False):
-    values: tuple[str, ...] = ()
-
-
-class _Term(Model, frozen=True, kw_only=True, gc=False):
-    match_fields: tuple[_Requirement, ...] = ()
-
-
-class _Terms(Model, frozen=True, kw_only=True, gc=False):
-    node_selector_terms: tuple[_Term, ...] = ()
-
-
-class _NodeAffinity(Model, frozen=True, kw_only=True, gc=False):
-    required_during_scheduling_ignored_during_execution: _Terms = _Terms()
-
-
-class _Affinity(Model, frozen=True, kw_only=True, gc=False):
-    node_affinity: _NodeAffinity = _NodeAffinity()
-
-
-class _PodSpec(views.PodSpec, frozen=True, kw_only=True):
-    affinity: _Affinity = _Affinity()
-
-
-class OperandPod(views.Pod, frozen=True, kw_only=True):
-    spec: _PodSpec = _PodSpec()
-
-    @property
-    def node(self) -> str:
-        """Where it runs or, for a DaemonSet's pod that is not scheduled, where it is meant to."""
-        if self.spec.node_name:
-            return self.spec.node_name
-        affinity = self.spec.affinity.node_affinity
-        terms = affinity.required_during_scheduling_ignored_during_execution.node_selector_terms
-        pinned = (name for term in terms for rule in term.match_fields for name in rule.values)
-        return next(pinned, "")
-
-    @property
-    def subject(self) -> str:
-        return f"Pod/{self.key}"
 
 
 @dataclass(frozen=True, kw_only=True)

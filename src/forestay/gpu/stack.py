@@ -8,9 +8,10 @@ from typing import Any, Protocol
 from forestay.gpu.declaration import Declaration, in_force
 from forestay.gpu.health.fleet import Fleet
 from forestay.gpu.health.report import Report
-from forestay.gpu.layout import Layout, OperandPod
+from forestay.gpu.layout import Layout
 from forestay.gpu.plan import Marks, Plan
 from forestay.gpu.vendor import Vendor
+from forestay.gpu.views import FleetNode, OperandPod
 from forestay.kube import Key, kinds
 from forestay.kube.views import Node
 from forestay.runtime import Cache, Index, Manager
@@ -63,7 +64,7 @@ class Stack:
         self.members = (
             manager.cache(vendor.member_kind, Declaration) if vendor.member_kind else None
         )
-        self.nodes = manager.cache(kinds.NODE, Node)
+        self.nodes = manager.cache(kinds.NODE, FleetNode)
         self.pods = pods
         self.pods_by_node = pods_by_node
         # None while nothing may be changed: there is no policy, it is refused, the vendor's own

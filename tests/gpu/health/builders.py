@@ -8,9 +8,10 @@ from forestay.causes import diagnose_pod
 from forestay.gpu.health.chain import Judgement, Sight, judge
 from forestay.gpu.health.pods import Diagnosis
 from forestay.gpu.health.report import read_report
-from forestay.gpu.layout import Layout, OperandPod
+from forestay.gpu.layout import Layout
 from forestay.gpu.plan import Expectation, Wanted
 from forestay.gpu.vendor import Component
+from forestay.gpu.views import OperandPod
 from forestay.kube import Condition
 from forestay.kube.views import Node
 
@@ -111,6 +112,9 @@ class Bench:
 
     def explain_delay(self, pod, look):
         return self.delay
+
+    def last_words(self, pod):
+        return self.log
 
     def creation_failure(self, operand):
         return self.refusal

@@ -93,6 +93,17 @@ def test_a_wait_becomes_a_fault_at_its_deadline_and_stays_one_after_a_restart(be
     assert bench.see(pod("driver", RUNNING, name="driver-new")).state == "waiting"
 
 
+def test_a_pod_that_is_overdue_for_no_known_cause_has_its_log_quoted_once(bench):
+    slow, bench.log = pod("driver", RUNNING), "Waiting for MOFED to be installed"
+    assert "MOFED" not in bench.see(slow).summary
+    overdue = bench.see(slow, after=600)
+    assert gist(overdue) == ("fault", "driver", "start-timeout")
+    assert overdue.summary.endswith("Its log ends with: Waiting for MOFED to be installed")
+    bench.log = "Still waiting"
+    bench.restart()
+    assert bench.see(slow) == overdue
+
+
 def test_a_deadline_runs_only_from_when_the_components_before_it_are_ready(bench):
     late = pod("plugin", CREATING)
     bench.see(pod("driver", RUNNING), late)
@@ -104,6 +115,11 @@ def test_a_pod_that_retries_for_ever_is_given_the_cause_in_its_log_within_second
     assert bench.see(pod("runtime", RUNNING)).state == "waiting"
     assert bench.last.again_in == 5
     assert bench.see(pod("runtime", RUNNING), after=5).cause == "nvml-mismatch"
+
+
+def test_a_node_with_no_log_to_look_at_sleeps_until_its_deadline(bench):
+    assert bench.see("driver", "runtime", "plugin").state == "waiting"
+    assert bench.last.again_in == 600
 
 
 def test_a_missing_handler_is_blamed_on_the_ready_runtime_once_it_has_had_time(bench):

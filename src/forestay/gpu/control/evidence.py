@@ -9,9 +9,11 @@ import msgspec
 from forestay.causes import Finding, diagnose_message, diagnose_pod, failing_container, redact
 from forestay.causes.catalogue import causes
 from forestay.causes.cause import Depth
+from forestay.causes.logs import gist
 from forestay.gpu.control.logs import Attempt, Log, Logs
 from forestay.gpu.health.pods import LOG_UNREAD, Diagnosis, unready_container
-from forestay.gpu.layout import Operand, OperandPod
+from forestay.gpu.layout import Operand
+from forestay.gpu.views import FleetNode, OperandPod
 from forestay.kube import Key, kinds
 from forestay.kube.views import Event, Node
 from forestay.runtime import Cache, Manager
@@ -31,7 +33,7 @@ class Evidence:
         self._client = manager.client
         self._namespace = manager.namespace
         self._pods = pods
-        self._nodes = manager.cache(kinds.NODE, Node)
+        self._nodes = manager.cache(kinds.NODE, FleetNode)
         self._logs = Logs(self._read, _cause_in, self._tell)
         self._newest_pod: dict[str, str] = {}
         self._refusals: dict[str, Finding] = {}
@@ -61,14 +63,13 @@ class Evidence:
         return Diagnosis(_with(finding, LOG_UNREAD) if unexplained else finding, not unexplained)
 
     def explain_delay(self, pod: OperandPod, look: int | None) -> Finding | None:
-        container = unready_container(pod)
-        if container is None:
-            return None
-        attempt = self._attempt(pod, container.name, False)
-        early = look is not None
-        log = self._logs.get(replace(attempt, run=(attempt.run, look)), optional=early)
-        finding = _in_last_words(pod, log.text, machine_only=early) if log else None
+        log = self._running_log(pod, look)
+        finding = _in_last_words(pod, log.text, machine_only=look is not None) if log else None
         return _inferred(finding, log) if finding and log and log.borrowed_from else finding
+
+    def last_words(self, pod: OperandPod) -> str:
+        log = self._running_log(pod, None)
+        return gist(log.text.splitlines()[-1]) if log and not log.borrowed_from else ""
 
     def creation_failure(self, operand: Operand) -> Finding | None:
         events = self._indexes[0].get((operand.kind, operand.name))
@@ -76,6 +77,13 @@ class Evidence:
         if not refused_at or refused_at < self._newest_pod.get(operand.name, ""):
             return None
         return self._refusals.get(operand.name)
+
+    def _running_log(self, pod: OperandPod, look: int | None) -> Log | None:
+        container = unready_container(pod)
+        if container is None:
+            return None
+        attempt = self._attempt(pod, container.name, False)
+        return self._logs.get(replace(attempt, run=(attempt.run, look)), optional=look is not None)
 
     def _events_of(self, pod: OperandPod) -> list[Event]:
         statuses = pod.status.init_container_statuses

@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 
-from forestay.gpu.layout import OperandPod
+from forestay.gpu.views import OperandPod
 from forestay.kube import ForestayError
 
 BURST = 20

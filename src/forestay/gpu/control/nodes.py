@@ -13,9 +13,9 @@ from forestay.gpu.health import reboots
 from forestay.gpu.health.chain import Judgement
 from forestay.gpu.health.reboots import Boots
 from forestay.gpu.health.report import CONDITION, NODE, Report, read_report, stored_condition
-from forestay.gpu.layout import OperandPod
 from forestay.gpu.plan import Marks
 from forestay.gpu.stack import Stack
+from forestay.gpu.views import FleetNode, OperandPod
 from forestay.kube import Client, Condition, Key, Manifest, NotFound, kinds
 from forestay.kube.times import timestamp
 from forestay.kube.views import Node
@@ -38,7 +38,7 @@ class NodeController:
         evidence: Evidence,
     ) -> None:
         self._assessors = assessors
-        nodes = manager.cache(kinds.NODE, Node)
+        nodes = manager.cache(kinds.NODE, FleetNode)
         self._controller = manager.controller(
             "gpu-node", nodes, self._reconcile, workers=WORKERS, report=False
         )

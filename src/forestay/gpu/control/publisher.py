@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from forestay.gpu.declaration import Declaration
-from forestay.gpu.status import Definition, conditions_of, status_changes
+from forestay.gpu.status import conditions_of
+from forestay.gpu.storing import Definition, status_changes
 from forestay.gpu.summary import StatusFields, Summary
 from forestay.gpu.vendor import Vendor
 from forestay.kube import Key, kinds

@@ -7,9 +7,9 @@ from forestay.gpu.control.metrics import StackMetrics
 from forestay.gpu.control.nodes import NodeController
 from forestay.gpu.control.policies import PolicyController
 from forestay.gpu.control.webhook import review
-from forestay.gpu.layout import OperandPod
 from forestay.gpu.registry import vendors
 from forestay.gpu.stack import Stack
+from forestay.gpu.views import OperandPod
 from forestay.kube import kinds
 from forestay.runtime import Admission, Manager
 

@@ -8,9 +8,10 @@ from forestay.gpu.control.evidence import Evidence, refused_creation
 from forestay.gpu.control.live import Live
 from forestay.gpu.health.pods import Wait, judge_pod, wait_for
 from forestay.gpu.health.report import Report
-from forestay.gpu.layout import Layout, Operand, OperandPod
+from forestay.gpu.layout import Layout, Operand
 from forestay.gpu.stack import Stack
 from forestay.gpu.vendor import Component
+from forestay.gpu.views import OperandPod
 from forestay.kube.views import Workload
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from forestay.causes import Finding
 from forestay.gpu.health.pods import Wait
 from forestay.gpu.health.report import Report
-from forestay.gpu.layout import Operand, OperandPod
+from forestay.gpu.layout import Operand
 from forestay.gpu.plan import Expectation
+from forestay.gpu.views import OperandPod
 from forestay.kube import parse_quantity
 from forestay.kube.views import Node
 

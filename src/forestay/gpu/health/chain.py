@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from msgspec.structs import replace as replace_fields
+
 from forestay.causes import Finding, diagnose_node
 from forestay.gpu.health import capacity
 from forestay.gpu.health.absent import judge_absent
@@ -17,9 +19,10 @@ from forestay.gpu.health.pods import (
     wait_for,
 )
 from forestay.gpu.health.report import NODE, READY, Report
-from forestay.gpu.layout import Layout, Operand, OperandPod
+from forestay.gpu.layout import Layout, Operand
 from forestay.gpu.plan import Expectation
 from forestay.gpu.vendor import Component
+from forestay.gpu.views import OperandPod
 from forestay.kube.views import Node
 
 # An operand that pauses others may first have to wait for workloads to leave.
@@ -206,11 +209,12 @@ class _Chain:
         since = last.since if last and last.since and last.stage == stage else now
         waited = (now - since).total_seconds()
         if waited >= wait.patience:
-            return Judgement(self._explained(None) or wait.overdue)
+            return Judgement(self._explained(None) or self._with_last_words(wait.overdue))
         look = bisect_right(LOOKS, waited)
         if look and (explained := self._explained(look)):
             return Judgement(explained)
-        return Judgement(wait.report, stage, since, min((*LOOKS[look:], wait.patience)) - waited)
+        looks = LOOKS[look:] if self._starting else ()
+        return Judgement(wait.report, stage, since, min((*looks, wait.patience)) - waited)
 
     def _explained(self, look: int | None) -> Report | None:
         """Operands that wait for a driver retry for ever, and say why only in their logs."""
@@ -218,6 +222,15 @@ class _Chain:
             if finding := self._clues.explain_delay(pod, look):
                 return replace(Report.fault(component, finding), subject=pod.subject)
         return None
+
+    def _with_last_words(self, overdue: Report) -> Report:
+        """What no cause knows, such as a wait for MOFED, is mostly plain from the log."""
+        pods = (pod for _, pod in self._starting if pod.subject == overdue.subject)
+        words = next(map(self._clues.last_words, pods), "")
+        if not words:
+            return overdue
+        summary = f"{overdue.summary}. Its log ends with: {words}"
+        return Report.fault(overdue.component, replace_fields(overdue.finding, summary=summary))
 
     def _steady(self, report: Report) -> Report:
         """The standing words for the same fault, which may have named another attempt."""

@@ -6,12 +6,14 @@ a fault stands until the pod recovers or shows a different cause, and is not wor
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Protocol
 
 from forestay.causes import Finding
 from forestay.gpu.health.report import Report
-from forestay.gpu.layout import Operand, OperandPod
+from forestay.gpu.layout import Operand
 from forestay.gpu.vendor import Component
+from forestay.gpu.views import OperandPod
 from forestay.kube.views import ContainerStatus
 
 # Faults that are a pod's own even while what it depends on is not ready.
@@ -46,6 +48,9 @@ class Clues(Protocol):
         `look` counts the early looks, which only a fault of the machine ends. None is the last.
         """
 
+    def last_words(self, pod: OperandPod) -> str:
+        """The last line of that container's own log, if it was read."""
+
     def creation_failure(self, operand: Operand) -> Finding | None:
         """Why the API server refuses the operand's pods, if it does."""
 
@@ -59,6 +64,8 @@ class Wait:
     overdue: Report
 
 
+# Every node that lacks a pod waits for its DaemonSet in the same words.
+@lru_cache(maxsize=256)
 def wait_for(
     component: str,
     subject: str,

@@ -12,9 +12,10 @@ from forestay.gpu.declaration import Declaration, Refusal
 from forestay.gpu.health import capacity
 from forestay.gpu.health.report import READY, Report, read_notes, read_report, stored_condition
 from forestay.gpu.inspection.installation import Installation, find_installation
-from forestay.gpu.layout import Layout, OperandPod, as_wanted
+from forestay.gpu.layout import Layout, as_wanted
 from forestay.gpu.plan import Expectation
 from forestay.gpu.registry import vendors
+from forestay.gpu.views import OperandPod
 from forestay.kube import Client, Condition, kinds
 from forestay.kube.views import Event, Node
 

@@ -11,9 +11,10 @@ from forestay.gpu import marks
 from forestay.gpu.inspection.difference import FieldChange, differences
 from forestay.gpu.inspection.installation import Installation, find_installation, list_if_served
 from forestay.gpu.inspection.proposal import Proposal, propose
-from forestay.gpu.layout import Layout, OperandPod, is_spared, pod_matcher
+from forestay.gpu.layout import Layout, is_spared, pod_matcher
 from forestay.gpu.plan import Wanted
 from forestay.gpu.registry import vendors
+from forestay.gpu.views import OperandPod
 from forestay.kube import Client, ForestayError, Kind, Manifest, kinds
 
 _WORKLOADS = (kinds.DAEMON_SET, kinds.DEPLOYMENT)

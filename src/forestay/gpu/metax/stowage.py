@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import msgspec
 
 from forestay.causes import redact
-from forestay.gpu.status import MAX_MESSAGE
 from forestay.gpu.summary import Verdict
 from forestay.kube import Condition, Manifest
 from forestay.kube.times import timestamp
+from forestay.runtime.conditions import MAX_MESSAGE_LENGTH
 
 # They cannot store a condition's `status`, so each of these is there only while it has a reason.
 _TYPES = ("Reconciling", "Stalled", "Supported", "Notes")
@@ -37,6 +37,6 @@ def _condition(name: str, verdict: Verdict, before: Manifest) -> Manifest:
     return {
         "type": name,
         "reason": verdict.reason,
-        "message": redact(verdict.message)[:MAX_MESSAGE],
+        "message": redact(verdict.message)[:MAX_MESSAGE_LENGTH],
         "lastTransitionTime": since or timestamp(),
     }

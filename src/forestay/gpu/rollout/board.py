@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from forestay.gpu.declaration import Declaration
-from forestay.gpu.layout import OperandPod
 from forestay.gpu.rollout.adapter import Adapter
 from forestay.gpu.rollout.ledger import LABEL, Book, book_name, brought_up_to
 from forestay.gpu.rollout.lookout import Lookout
@@ -15,6 +14,7 @@ from forestay.gpu.rollout.templates import Revision, Template, history
 from forestay.gpu.rollout.terms import Pool
 from forestay.gpu.rollout.track import Track
 from forestay.gpu.stack import Stack
+from forestay.gpu.views import OperandPod
 from forestay.kube import Key, kinds
 from forestay.kube.views import Node
 from forestay.runtime import Manager, Stored

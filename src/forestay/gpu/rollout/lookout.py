@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from forestay.gpu.health.report import Report, read_report, stored_condition
-from forestay.gpu.layout import Layout, Operand, OperandPod
+from forestay.gpu.layout import Layout, Operand
 from forestay.gpu.rollout.adapter import Adapter
 from forestay.gpu.rollout.ledger import Driver
 from forestay.gpu.rollout.record import COMPONENT, Obstacle, State, read_record
@@ -14,6 +14,7 @@ from forestay.gpu.rollout.sight import Age, DriverPod, Sight
 from forestay.gpu.rollout.templates import HASH_LABEL, Template
 from forestay.gpu.rollout.terms import SKIP, Pool
 from forestay.gpu.vendor import Vendor
+from forestay.gpu.views import OperandPod
 from forestay.kube.selectors import label_matcher
 from forestay.kube.views import Node
 

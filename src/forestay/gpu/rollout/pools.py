@@ -13,7 +13,7 @@ from forestay.gpu.rollout.ledger import LABEL, Ledger, book_data, book_name
 from forestay.gpu.rollout.pacing import Pace, Stage
 from forestay.gpu.rollout.record import COMPONENT
 from forestay.gpu.rollout.track import Track
-from forestay.gpu.status import merge_patch
+from forestay.gpu.storing import merge_patch
 from forestay.kube import ApiError, Conflict, kinds
 from forestay.runtime import Context, Done, Manager, Outcome
 from forestay.runtime.failures import explain

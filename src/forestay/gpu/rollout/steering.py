@@ -8,7 +8,7 @@ from typing import Any
 
 from forestay.gpu.declaration import Refusal
 from forestay.gpu.inspection.installation import Installation, find_installation
-from forestay.gpu.layout import Layout, OperandPod, as_wanted
+from forestay.gpu.layout import Layout, as_wanted
 from forestay.gpu.registry import vendors
 from forestay.gpu.rollout.adapter import Adapter, adapter_of
 from forestay.gpu.rollout.ledger import Book, Ledger, book_name, brought_up_to
@@ -18,7 +18,8 @@ from forestay.gpu.rollout.tally import Tag
 from forestay.gpu.rollout.templates import Revision, Template, history
 from forestay.gpu.rollout.terms import PAUSED, RESUME, Pool
 from forestay.gpu.rollout.track import Track
-from forestay.gpu.status import merge_patch
+from forestay.gpu.storing import merge_patch
+from forestay.gpu.views import OperandPod
 from forestay.kube import Client, ForestayError, Manifest, kinds
 from forestay.kube.views import Node
 

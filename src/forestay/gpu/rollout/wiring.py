@@ -16,6 +16,7 @@ from forestay.gpu.rollout.pools import PoolController
 from forestay.gpu.rollout.record import COMPONENT, State, read_record
 from forestay.gpu.rollout.watches import Watches
 from forestay.gpu.stack import Stack
+from forestay.gpu.views import FleetNode
 from forestay.kube import Key, kinds
 from forestay.kube.views import Node
 from forestay.runtime import Context, Done, Manager, Outcome
@@ -34,7 +35,7 @@ def setup_rollouts(manager: Manager, stacks: Sequence[Stack]) -> None:
     def wake(name: str, after: float = 0) -> None:
         controller.enqueue(Key("", name), after=after)
 
-    nodes = manager.cache(kinds.NODE, Node)
+    nodes = manager.cache(kinds.NODE, FleetNode)
     controller = manager.controller("rollout-node", nodes, reconcile, workers=WORKERS, report=False)
     watches = Watches(manager.client)
     manager.task(watches.run, leader_only=False)

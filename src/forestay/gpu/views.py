@@ -1,0 +1,111 @@
+"""Nodes and operand pods as the operator keeps them, which in a large fleet is most of its memory.
+
+What is the same from one to the next is stored once.
+"""
+
+from functools import lru_cache
+from typing import TypeVar
+
+from msgspec.structs import force_setattr, replace
+
+from forestay.kube import Condition, Model, views
+
+T = TypeVar("T")
+
+# Far more than the distinct labels of a fleet. Those of one node alone soon fall out again.
+_REMEMBERED = 4096
+_READY = (Condition(type="Ready", status="True"),)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _shared(value: T) -> T:
+    """An equal value that was seen before, or else this one."""
+    return value
+
+
+def _with_shared_texts(texts: dict[str, str]) -> dict[str, str]:
+    return dict(zip(map(_shared, texts), map(_shared, texts.values()), strict=True))
+
+
+def _shared_whole(texts: dict[str, str]) -> dict[str, str]:
+    return _dict_of(tuple(texts.items()))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _dict_of(items: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return dict(items)
+
+
+class FleetNode(views.Node, frozen=True, kw_only=True):
+    def __post_init__(self) -> None:
+        metadata, status = self.metadata, self.status
+        labels, annotations = map(_with_shared_texts, (metadata.labels, metadata.annotations))
+        force_setattr(self, "metadata", replace(metadata, labels=labels, annotations=annotations))
+        capacity, allocatable = map(_shared_whole, (status.capacity, status.allocatable))
+        force_setattr(self, "status", replace(status, capacity=capacity, allocatable=allocatable))
+
+
+class _Requirement(Model, frozen=True, kw_only=True, gc=False):
+    values: tuple[str, ...] = ()
+
+
+class _Term(Model, frozen=True, kw_only=True, gc=False):
+    match_fields: tuple[_Requirement, ...] = ()
+
+
+class _Terms(Model, frozen=True, kw_only=True, gc=False):
+    node_selector_terms: tuple[_Term, ...] = ()
+
+
+class _NodeAffinity(Model, frozen=True, kw_only=True, gc=False):
+    required_during_scheduling_ignored_during_execution: _Terms = _Terms()
+
+
+class _Affinity(Model, frozen=True, kw_only=True, gc=False):
+    node_affinity: _NodeAffinity = _NodeAffinity()
+
+
+class _PodSpec(views.PodSpec, frozen=True, kw_only=True):
+    affinity: _Affinity = _Affinity()
+
+
+class OperandPod(views.Pod, frozen=True, kw_only=True):
+    """One that is ready is never diagnosed, so it keeps nothing that only a diagnosis reads."""
+
+    spec: _PodSpec = _PodSpec()
+
+    def __post_init__(self) -> None:
+        metadata = replace(
+            self.metadata,
+            namespace=_shared(self.metadata.namespace),
+            labels=_shared_whole(self.metadata.labels),
+            owner_references=_shared(self.metadata.owner_references),
+        )
+        force_setattr(self, "metadata", metadata)
+        if self.ready:
+            status = replace(self.status, conditions=_READY, init_container_statuses=())
+            force_setattr(self, "status", status)
+            force_setattr(self, "spec", _PodSpec(node_name=_shared(self.node)))
+
+    @property
+    def node(self) -> str:
+        """Where it runs or, for a DaemonSet's pod that is not scheduled, where it is meant to."""
+        if self.spec.node_name:
+            return self.spec.node_name
+        affinity = self.spec.affinity.node_affinity
+        terms = affinity.required_during_scheduling_ignored_during_execution.node_selector_terms
+        pinned = (name for term in terms for rule in term.match_fields for name in rule.values)
+        return next(pinned, "")
+
+    @property
+    def looks_broken(self) -> bool:
+        """At a glance: a container has failed, or the kubelet says why it cannot start one."""
+        return not self.ready and any(
+            (one.state.waiting and one.state.waiting.message)
+            or (one.state.terminated and one.state.terminated.exit_code)
+            for one in self.status.init_container_statuses + self.status.container_statuses
+        )
+
+    @property
+    def subject(self) -> str:
+        return f"Pod/{self.key}"
