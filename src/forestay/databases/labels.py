@@ -43,3 +43,10 @@ BACKUP_FILES = "forestay.io/backup-files"
 BACKUP_DEADLINE = "forestay.io/deadline"
 RESTORE_NAMESPACES = "forestay.io/restore-namespaces"
 STOPPED = "forestay.io/stopped"
+AUTO_BACKUP = "dataprotection.kubeblocks.io/autobackup"
+BACKUP_SCHEDULE = "dataprotection.kubeblocks.io/backup-schedule"
+# `<BackupSchedule>/<entry>`, which can be too long for a label.
+SCHEDULED_BY = "forestay.io/scheduled-by"
+KEPT_BECAUSE = "forestay.io/kept-because"
+# On a BackupPolicy or a BackupSchedule: the parts that the Cluster's spec.backup has set.
+FROM_CLUSTER = "forestay.io/set-by-cluster"

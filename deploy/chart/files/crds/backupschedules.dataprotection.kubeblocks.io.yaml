@@ -141,9 +141,6 @@ spec:
                     nextScheduleTime:
                       type: string
                       nullable: true
-                    lastBackup:
-                      type: string
-                      nullable: true
                     failure:
                       type: object
                       description: Which object is wrong, why, and what to do.

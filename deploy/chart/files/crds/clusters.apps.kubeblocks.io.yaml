@@ -523,11 +523,9 @@ spec:
                     type: integer
                     nullable: true
                   incrementalBackupEnabled:
-                    x-kubernetes-preserve-unknown-fields: true
-                    description: Not served. Setting it is refused.
+                    type: boolean
                   incrementalCronExpression:
-                    x-kubernetes-preserve-unknown-fields: true
-                    description: Has no effect; a condition says so.
+                    type: string
                 nullable: true
               parameters:
                 type: object
@@ -1303,11 +1301,9 @@ spec:
                     type: integer
                     nullable: true
                   incrementalBackupEnabled:
-                    x-kubernetes-preserve-unknown-fields: true
-                    description: Not served. Setting it is refused.
+                    type: boolean
                   incrementalCronExpression:
-                    x-kubernetes-preserve-unknown-fields: true
-                    description: Has no effect; a condition says so.
+                    type: string
                 nullable: true
               parameters:
                 type: object

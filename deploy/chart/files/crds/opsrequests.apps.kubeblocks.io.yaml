@@ -75,7 +75,7 @@ spec:
                 type: integer
                 minimum: 0
                 maximum: 2147483648
-                description: 'Default: 30 minutes.'
+                description: 'Default: 30 minutes; 5 for a Switchover; 6 hours to copy data.'
               ttlSecondsAfterSucceed:
                 type: integer
                 minimum: 0
@@ -406,34 +406,166 @@ spec:
                         - name
                   required:
                   - componentName
+              switchover:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    componentName:
+                      type: string
+                    componentObjectName:
+                      type: string
+                      description: '`<cluster>-<component>`, in place of componentName.'
+                    instanceName:
+                      type: string
+                      description: The primary, which gives up its role. In apps.kubeblocks.io it is the
+                        instance that takes the role, or `*` for any.
+                    candidateName:
+                      type: string
+                      description: 'Default: the fittest replica.'
+              rebuildFrom:
+                type: array
+                items:
+                  type: object
+                  description: The instances copy the primary's data afresh.
+                  properties:
+                    componentName:
+                      type: string
+                    instances:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          targetNodeName:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: Not served. Setting it is refused.
+                    inPlace:
+                      type: boolean
+                      description: Keep the name and delete the claims. Otherwise a new instance is made.
+                    backupName:
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Not served. Setting it is refused.
+                    sourceBackupTargetName:
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Not served. Setting it is refused.
+                    restoreEnv:
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Not served. Setting it is refused.
               backup:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
+                type: object
+                properties:
+                  backupName:
+                    type: string
+                    description: 'Default: the request''s name.'
+                  backupPolicyName:
+                    type: string
+                    description: 'Default: the Cluster''s own.'
+                  backupMethod:
+                    type: string
+                    description: 'Default: the policy''s first.'
+                  deletionPolicy:
+                    type: string
+                    description: Delete, the default, or Retain.
+                  retentionPeriod:
+                    type: string
+                    description: 'Such as 30d. Default: for ever.'
+                  parentBackupName:
+                    type: string
+                  parameters:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                nullable: true
               backupSpec:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
+                type: object
+                properties:
+                  backupName:
+                    type: string
+                    description: 'Default: the request''s name.'
+                  backupPolicyName:
+                    type: string
+                    description: 'Default: the Cluster''s own.'
+                  backupMethod:
+                    type: string
+                    description: 'Default: the policy''s first.'
+                  deletionPolicy:
+                    type: string
+                    description: Delete, the default, or Retain.
+                  retentionPeriod:
+                    type: string
+                    description: 'Such as 30d. Default: for ever.'
+                  parentBackupName:
+                    type: string
+                  parameters:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                nullable: true
+                description: The older name of backup.
+              restore:
+                type: object
+                description: Makes the Cluster that the request names.
+                properties:
+                  backupName:
+                    type: string
+                  backupNamespace:
+                    type: string
+                  restorePointInTime:
+                    type: string
+                    description: For a continuous Backup.
+                  restoreTimeStr:
+                    type: string
+                    description: The older name of that.
+                  volumeRestorePolicy:
+                    type: string
+                    description: Either way, one instance is restored and the others copy it.
+                  deferPostReadyUntilClusterRunning:
+                    type: boolean
+                    description: Either way, nothing runs after the restore.
+                  env:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                  parameters:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                nullable: true
+              restoreSpec:
+                type: object
+                description: The older name of restore.
+                properties:
+                  backupName:
+                    type: string
+                  backupNamespace:
+                    type: string
+                  restorePointInTime:
+                    type: string
+                    description: For a continuous Backup.
+                  restoreTimeStr:
+                    type: string
+                    description: The older name of that.
+                  volumeRestorePolicy:
+                    type: string
+                    description: Either way, one instance is restored and the others copy it.
+                  deferPostReadyUntilClusterRunning:
+                    type: boolean
+                    description: Either way, nothing runs after the restore.
+                  env:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                  parameters:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Not served. Setting it is refused.
+                nullable: true
               custom:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
               customSpec:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
-              rebuildFrom:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
-              restore:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
               restoreFrom:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
-              restoreSpec:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
               scriptSpec:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
-              switchover:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
             required:

@@ -188,8 +188,8 @@ class BackupSpec(Model, frozen=True, kw_only=True):
     pitr_enabled: bool = False
     continuous_method: str = ""
     starting_deadline_minutes: int | None = None
-    incremental_backup_enabled: Refused = None
-    incremental_cron_expression: Ignored = None
+    incremental_backup_enabled: bool = False
+    incremental_cron_expression: str = ""
 
 
 class ClusterSpec(Model, frozen=True, kw_only=True):

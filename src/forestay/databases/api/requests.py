@@ -11,6 +11,13 @@ from forestay.kube import Key, Model, Resource
 from forestay.runtime import Status
 
 DEADLINE_SECONDS = 1800
+_COPYING_SECONDS = 6 * 3600
+_OWN_DEADLINES = {
+    "Switchover": 300,
+    "Backup": _COPYING_SECONDS,
+    "Restore": _COPYING_SECONDS,
+    "RebuildInstance": _COPYING_SECONDS,
+}
 
 Seconds = Annotated[int, Meta(ge=0, le=1 << 31)]
 Count = Annotated[int, Meta(ge=0)]
@@ -115,6 +122,67 @@ class Expose(Target, frozen=True, kw_only=True):
     services: tuple[ExposedService, ...] = ()
 
 
+class Switchover(Model, frozen=True, kw_only=True):
+    component_name: str = ""
+    component_object_name: Annotated[
+        str, Meta(description="`<cluster>-<component>`, in place of componentName.")
+    ] = ""
+    instance_name: Annotated[
+        str,
+        Meta(
+            description="The primary, which gives up its role. In apps.kubeblocks.io it is the "
+            "instance that takes the role, or `*` for any."
+        ),
+    ] = ""
+    candidate_name: Annotated[str, Meta(description="Default: the fittest replica.")] = ""
+
+
+class RebuiltInstance(Model, frozen=True, kw_only=True):
+    name: str = ""
+    target_node_name: Refused = None
+
+
+class Rebuild(Model, frozen=True, kw_only=True):
+    """The instances copy the primary's data afresh."""
+
+    component_name: str = ""
+    instances: tuple[RebuiltInstance, ...] = ()
+    in_place: Annotated[
+        bool,
+        Meta(description="Keep the name and delete the claims. Otherwise a new instance is made."),
+    ] = False
+    backup_name: Refused = None
+    source_backup_target_name: Refused = None
+    restore_env: Refused = None
+
+
+class BackupOrder(Model, frozen=True, kw_only=True):
+    backup_name: Annotated[str, Meta(description="Default: the request's name.")] = ""
+    backup_policy_name: Annotated[str, Meta(description="Default: the Cluster's own.")] = ""
+    backup_method: Annotated[str, Meta(description="Default: the policy's first.")] = ""
+    deletion_policy: Annotated[str, Meta(description="Delete, the default, or Retain.")] = ""
+    retention_period: Annotated[str, Meta(description="Such as 30d. Default: for ever.")] = ""
+    parent_backup_name: str = ""
+    parameters: Refused = None
+
+
+class RestoreOrder(Model, frozen=True, kw_only=True):
+    """Makes the Cluster that the request names."""
+
+    backup_name: str = ""
+    backup_namespace: str = ""
+    restore_point_in_time: Annotated[str, Meta(description="For a continuous Backup.")] = ""
+    restore_time_str: Annotated[str, Meta(description="The older name of that.")] = ""
+    volume_restore_policy: Annotated[
+        str, Meta(description="Either way, one instance is restored and the others copy it.")
+    ] = ""
+    defer_post_ready_until_cluster_running: Annotated[
+        bool, Meta(description="Either way, nothing runs after the restore.")
+    ] = False
+    env: Refused = None
+    parameters: Refused = None
+
+
 class RequestSpec(Model, frozen=True, kw_only=True):
     type: Annotated[str, immutable("What to do, such as VolumeExpansion or Restart.")]
     cluster_name: Annotated[str, immutable("The Cluster, in the same namespace.")] = ""
@@ -130,7 +198,10 @@ class RequestSpec(Model, frozen=True, kw_only=True):
     enqueue_on_force: bool = False
     pre_condition_deadline_seconds: Seconds = 0
     ttl_seconds_before_abort: Seconds = 0
-    timeout_seconds: Annotated[Seconds, Meta(description="Default: 30 minutes.")] = 0
+    timeout_seconds: Annotated[
+        Seconds,
+        Meta(description="Default: 30 minutes; 5 for a Switchover; 6 hours to copy data."),
+    ] = 0
     ttl_seconds_after_succeed: Seconds = 0
     ttl_seconds_after_unsuccessful_completion: Seconds = 0
     volume_expansion: tuple[VolumeExpansion, ...] = ()
@@ -143,16 +214,18 @@ class RequestSpec(Model, frozen=True, kw_only=True):
     reconfigures: tuple[Reconfigure, ...] = ()
     reconfigure: Reconfigure | None = None
     expose: tuple[Expose, ...] = ()
-    backup: Refused = None
-    backup_spec: Refused = None
+    switchover: tuple[Switchover, ...] = ()
+    rebuild_from: tuple[Rebuild, ...] = ()
+    backup: BackupOrder | None = None
+    backup_spec: Annotated[BackupOrder | None, Meta(description="The older name of backup.")] = None
+    restore: RestoreOrder | None = None
+    restore_spec: Annotated[RestoreOrder | None, Meta(description="The older name of restore.")] = (
+        None
+    )
     custom: Refused = None
     custom_spec: Refused = None
-    rebuild_from: Refused = None
-    restore: Refused = None
     restore_from: Refused = None
-    restore_spec: Refused = None
     script_spec: Refused = None
-    switchover: Refused = None
 
 
 class Step(Model, frozen=True, kw_only=True):
@@ -211,7 +284,7 @@ class OpsRequest(Resource, frozen=True, kw_only=True):
 
     @property
     def allowed_seconds(self) -> int:
-        return self.spec.timeout_seconds or DEADLINE_SECONDS
+        return self.spec.timeout_seconds or _OWN_DEADLINES.get(self.spec.type, DEADLINE_SECONDS)
 
     @property
     def under_way(self) -> bool:

@@ -11,6 +11,7 @@ from forestay.databases.api.unserved import Ignored, Refused
 from forestay.kube import Key, Model, Resource
 from forestay.runtime import Status
 
+DEFAULT_RETENTION = "7d"
 MAX_SCHEDULES = 32
 MAX_DEADLINE_MINUTES = 1440
 
@@ -128,7 +129,6 @@ class RunStatus(Model, frozen=True, kw_only=True):
     last_successful_time: str | None = None
     last_missed_time: str | None = None
     next_schedule_time: str | None = None
-    last_backup: str | None = None
     failure: Fault | None = None
 
 

@@ -1,6 +1,6 @@
 """One pass over a Cluster: accept its spec, keep what it needs, and report."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -22,19 +22,19 @@ from forestay.databases.cluster.secrets import keep_secrets
 from forestay.databases.cluster.sources import REREAD_SECONDS
 from forestay.databases.cluster.waking import wake_on_changes
 from forestay.databases.cluster.witness import Witness
-from forestay.databases.inventory import Inventory, cluster_of
-from forestay.databases.model import earlier
+from forestay.databases.inventory import Inventory
+from forestay.databases.model import Database, earlier
 from forestay.databases.plan.database import Plan
 from forestay.databases.plan.files import sources
 from forestay.databases.predecessor import KubeBlocks
 from forestay.databases.refusal import Refusal
 from forestay.databases.views import InstancePod, made_by_us
-from forestay.kube import Resource, kinds
+from forestay.kube import Key, Resource, kinds
 from forestay.runtime import Blocked, Cache, Context, Finalizer, Manager, Outcome
 from forestay.runtime.outcome import describe
 
 T = TypeVar("T", bound=Resource)
-RiskSource = Callable[[Cluster], Iterable[Finding]]
+RiskSource = Callable[[Cluster, Database], Awaitable[Iterable[Finding]]]
 
 FINALIZER = "forestay.io/cluster"
 # A pass can spend seconds on a command or a log, and must not hold up other Clusters.
@@ -68,10 +68,12 @@ class ClusterController:
         manager.metrics.registry.register(RiskMetrics(inventory.clusters))
         rival.on_change(controller.enqueue_all)
 
-    def heed(self, cache: Cache[T], risks_of: RiskSource) -> None:
-        """Adds to a Cluster's risks, anew whenever an object with its instance label changes."""
+    def heed(self, risks_of: RiskSource) -> None:
+        """Runs in each pass with the spec that is carried out, and adds to the Cluster's risks."""
         self._risk_sources.append(risks_of)
-        self._controller.watches(cache, cluster_of)
+
+    def watches(self, cache: Cache[T], clusters_of: Callable[[T], Iterable[Key]]) -> None:
+        self._controller.watches(cache, clusters_of)
 
     async def _clean_up(self, cluster: Cluster, ctx: Context) -> Outcome:
         if not is_protected(cluster):
@@ -115,7 +117,8 @@ class ClusterController:
         reports = await self._keep(cluster, ctx, plan, carried_out.metadata.generation, held=held)
         faults += [*lost, *refusals, *(fault for one in reports.values() for fault in one.faults)]
         risks = [risk for one in reports.values() for risk in one.risks]
-        risks += [risk for risks_of in self._risk_sources for risk in risks_of(cluster)]
+        for risks_of in self._risk_sources:
+            risks += await risks_of(carried_out, plan.database)
         _publish(cluster, ctx, {name: one.status for name, one in reports.items()}, faults, risks)
         reason = "ApplyResourcesFailed" if refusals else "ApplyResourcesSucceed"
         ctx.set_condition(

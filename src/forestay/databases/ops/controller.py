@@ -8,11 +8,13 @@ from weakref import WeakValueDictionary
 from forestay.causes import redact
 from forestay.databases import labels
 from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup
 from forestay.databases.api.requests import OpsRequest
 from forestay.databases.cluster.acceptance import Acceptance
-from forestay.databases.inventory import Inventory
+from forestay.databases.inventory import Inventory, cluster_of
 from forestay.databases.ops import queue
-from forestay.databases.ops.following import Follower
+from forestay.databases.ops.errand import Scene
+from forestay.databases.ops.following import follow
 from forestay.databases.ops.record import Record
 from forestay.databases.ops.starting import Starter
 from forestay.databases.ops.types import OPERATIONS
@@ -35,6 +37,7 @@ class RequestControllers:
         self, manager: Manager, inventory: Inventory, acceptance: Acceptance, rival: KubeBlocks
     ) -> None:
         self._inventory = inventory
+        self._acceptance = acceptance
         self._starter = Starter(inventory, acceptance)
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self._by_namespace: list[Index[OpsRequest]] = []
@@ -52,6 +55,7 @@ class RequestControllers:
             rival.on_change(controller.enqueue_all)
             open_ = cache.index(lambda one: [] if one.ended else [one.cluster, one.key.namespace])
             controller.watches(inventory.clusters, partial(_keys, open_))
+            controller.watches(manager.cache(api.BACKUP, Backup), partial(_keys_by_label, open_))
             for other in caches:
                 other.subscribe(partial(_wake_neighbours, controller, open_))
 
@@ -71,12 +75,14 @@ class RequestControllers:
             )
             await ctx.save_status()
         await self._tie_to_cluster(kind, request, ctx)
+        legacy = kind == api.LEGACY_OPS_REQUEST
+        scene = Scene(ctx.client, self._inventory, self._acceptance, request, legacy)
         if record.status.phase in ("Pending", "Creating"):
             async with self._locks.setdefault(request.cluster, asyncio.Lock()):
-                if outcome := await self._starter.start(record, self._neighbours(request)):
+                if outcome := await self._starter.start(record, scene, self._neighbours(request)):
                     return outcome
                 await ctx.save_status()
-        return await Follower(self._inventory, record).follow(self._neighbours(request))
+        return await follow(record, scene, self._neighbours(request))
 
     def _neighbours(self, request: OpsRequest) -> list[OpsRequest]:
         return [one for index in self._by_namespace for one in index.get(request.key.namespace)]
@@ -99,6 +105,10 @@ class RequestControllers:
 
 def _keys(open_: Index[OpsRequest], cluster: Resource) -> list[Key]:
     return [request.key for request in open_.get(cluster.key)]
+
+
+def _keys_by_label(open_: Index[OpsRequest], item: Resource) -> list[Key]:
+    return [request.key for cluster in cluster_of(item) for request in open_.get(cluster)]
 
 
 def _wake_neighbours(

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from forestay.causes import Finding, redact
 from forestay.databases.api.cluster import Cluster
 from forestay.databases.api.common import Open
 from forestay.databases.api.requests import OpsRequest, RequestSpec, Target
 from forestay.databases.api.status import ComponentStatus
 from forestay.databases.inventory import Inventory
 from forestay.databases.model import Database, instance_names
-from forestay.databases.refusal import Refusal
+from forestay.databases.refusal import Refusal, listing
 
 UP = ("Running", "Abnormal", "Failed")
+
+State = Literal["Pending", "Processing", "Succeed", "Failed"]
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,18 @@ class Item:
     """One object that has to change."""
 
     key: str
-    state: Literal["Pending", "Processing", "Succeed", "Failed"]
+    state: State
     message: str = ""
     stuck: bool = False
     """The message names an obstacle, which may yet go away."""
     group: str | None = None
+    finding: Finding | None = None
+    """The obstacle in full, where the Cluster's status does not have it."""
+
+    @classmethod
+    def held_by(cls, key: str, finding: Finding, *, final: bool = False) -> "Item":
+        state: State = "Failed" if final else "Processing"
+        return cls(key, state, redact(finding.message), stuck=True, finding=finding)
 
 
 @dataclass(frozen=True)
@@ -53,19 +63,23 @@ class NotYet(Refusal):
     """It cannot start now, and fails if that lasts."""
 
 
-class Operation(ABC):
-    """Every type works by editing the Cluster's spec, which its controller then carries out."""
-
+class RequestType(ABC):
     type: ClassVar[str]
     field: ClassVar[str]
     """Of the request's spec, where its payload is."""
     condition: ClassVar[str]
     phases: ClassVar[tuple[str, ...] | None] = UP
     """Those of the Cluster in which it may start. None for any."""
-    own_queue: ClassVar[bool] = False
+    queue: ClassVar[Literal["shared", "own", "none"]] = "shared"
     cancellable: ClassVar[bool] = False
-    undone_on_failure: ClassVar[bool] = False
     gives_up_on_faults: ClassVar[bool] = True
+
+
+class Operation(RequestType):
+    """It works by editing the Cluster's spec, which its controller then carries out."""
+
+    undone_on_failure: ClassVar[bool] = False
+    undone_when_superseded: ClassVar[bool] = False
     component_fields: ClassVar[tuple[str, ...]] = ()
     """What it changes in a component's spec."""
 
@@ -80,7 +94,7 @@ class Operation(ABC):
         `database` is None if the spec as it stands is refused.
         """
 
-    def check(self, request: OpsRequest, database: Database, inventory: Inventory) -> None:  # noqa: B027
+    def check(self, request: OpsRequest, database: Database, inventory: Inventory) -> None:
         """Further checks, on the Cluster as it would be. Raises `Refusal` or `NotYet`."""
 
     def read(self, spec: Open, name: str) -> Open:
@@ -94,6 +108,19 @@ class Operation(ABC):
         for field in self.component_fields:
             component.pop(field, None)
         component |= saved
+
+    def stands(self, spec: Open, name: str, before: Open, after: Open) -> bool:
+        """Whether its change from `before` to `after` is still in the spec."""
+        return self.read(spec, name) == after
+
+    def undo(self, spec: Open, name: str, before: Open, after: Open) -> None:
+        """Puts back what still is as it made it. Doing so twice changes nothing."""
+        if self.stands(spec, name, before, after):
+            self.restore(spec, name, before)
+
+    def remark(self, view: View) -> str:
+        """What its last message says of one component, after a success."""
+        return ""
 
     def items(self, view: View) -> list[Item]:
         return [pod_item(view.status, name) for name in view.status.instances]
@@ -115,6 +142,23 @@ class Replacing(Operation):
 
 def names_of(targets: Iterable[Target]) -> list[str]:
     return [target.component_name for target in targets]
+
+
+def check_components(names: Sequence[str], cluster: Cluster, field: str) -> None:
+    known = [component.name for component in cluster.spec.component_specs]
+    fix = f"Name each component once, from: {listing(known)}."
+    if not names or not all(names):
+        raise Refusal(f"spec.{field} names no component", fix)
+    for name in names:
+        if name not in known:
+            raise Refusal(f'spec.{field}: the Cluster has no component "{name}"', fix)
+        if names.count(name) > 1:
+            raise Refusal(f'spec.{field} names "{name}" twice', fix)
+
+
+def is_going(cluster: Cluster) -> bool:
+    protected = cluster.spec.termination_policy == "DoNotTerminate"
+    return bool(cluster.metadata.deletion_timestamp) and not protected
 
 
 def component_in(spec: Mapping[str, object], name: str) -> Open:

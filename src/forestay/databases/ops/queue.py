@@ -21,6 +21,8 @@ def arrival(request: OpsRequest) -> tuple[str, int]:
 
 def ahead_of(request: OpsRequest, others: Sequence[OpsRequest]) -> list[OpsRequest]:
     """Those of its queue that go first, the first of them first. `others` share its namespace."""
+    if _queue(request) is None:
+        return []
     ahead = [
         other
         for other in others
@@ -87,9 +89,10 @@ def depends_on_itself(request: OpsRequest, others: Sequence[OpsRequest]) -> bool
     return request.metadata.name in seen
 
 
-def _queue(request: OpsRequest) -> str:
+def _queue(request: OpsRequest) -> str | None:
     operation = OPERATIONS.get(request.spec.type)
-    return request.spec.type if not operation or operation.own_queue else ""
+    queues = {"shared": "", "own": request.spec.type, "none": None}
+    return queues[operation.queue if operation else "own"]
 
 
 def _components(request: OpsRequest) -> set[str]:

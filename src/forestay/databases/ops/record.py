@@ -6,7 +6,8 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from forestay.causes import Finding, redact
-from forestay.databases.api.requests import ComponentProgress, OpsRequest, Step
+from forestay.databases.api.common import Open
+from forestay.databases.api.requests import ComponentProgress, OpsRequest, Settings, Step
 from forestay.databases.api.status import Fault
 from forestay.databases.ops.operation import Item
 from forestay.kube.times import seconds_since, timestamp
@@ -24,6 +25,10 @@ class Record:
     def set(self, **fields: Any) -> None:
         self.status = replace(self.status, **fields)
         self.ctx.set_status(self.status)
+
+    @property
+    def orders(self) -> dict[str, Open]:
+        return (self.status.target_configuration or Settings()).components
 
     def held_for(self) -> float:
         """Starts the clock on an obstacle, or reads it."""
@@ -45,7 +50,7 @@ class Record:
                 for step in before.get(name, ComponentProgress()).progress_details
             }
             steps = tuple(_step(item, earlier.get(item.key, Step())) for item in own)
-            components[name] = ComponentProgress(phase=phases[name], progress_details=steps)
+            components[name] = ComponentProgress(phase=phases.get(name), progress_details=steps)
         states = [item.state for own in items.values() for item in own]
         self.set(components=components, progress=f"{states.count('Succeed')}/{len(states)}")
 

@@ -1,4 +1,4 @@
-"""From a new request to its change being stored: the queue, the checks, and the one edit."""
+"""From a new request to its being under way: the queue, the checks, and the one change."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,12 +10,19 @@ from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.inventory import Inventory
 from forestay.databases.ops import queue
 from forestay.databases.ops.editor import Draft, applied
-from forestay.databases.ops.operation import NotYet, Operation
+from forestay.databases.ops.errand import Errand, Scene
+from forestay.databases.ops.operation import (
+    NotYet,
+    Operation,
+    RequestType,
+    check_components,
+    is_going,
+)
 from forestay.databases.ops.record import Record
 from forestay.databases.ops.types import OPERATIONS
 from forestay.databases.refusal import Refusal, listing
 from forestay.databases.resolve.definitions import refuse_unserved
-from forestay.kube import Conflict
+from forestay.kube import Conflict, Forbidden, Invalid
 from forestay.kube.times import seconds_since, timestamp
 from forestay.runtime import Outcome, Waiting
 
@@ -31,7 +38,9 @@ class Starter:
         self._inventory = inventory
         self._acceptance = acceptance
 
-    async def start(self, record: Record, others: Sequence[OpsRequest]) -> Outcome | None:
+    async def start(
+        self, record: Record, scene: Scene, others: Sequence[OpsRequest]
+    ) -> Outcome | None:
         """None once the request is Running. Only one call per Cluster may be under way."""
         request = record.request
         cluster = self._inventory.clusters.get(request.cluster)
@@ -44,11 +53,20 @@ class Starter:
         if cluster and request.metadata.uid in applied(cluster):
             record.set(phase="Running", cluster_generation=cluster.metadata.generation)
             return None
-        if request.spec.cancel:
+        if request.spec.cancel and not _has_set_out(record):
             record.set(cancel_timestamp=timestamp())
             return record.end("Cancelled", "It was cancelled before it changed anything.")
         try:
             operation = _operation(request)
+            if cluster and is_going(cluster):
+                raise Refusal(
+                    f'The Cluster "{cluster.key.name}" is being deleted',
+                    "Nothing can be done to it.",
+                )
+            if isinstance(operation, Errand):
+                if not cluster and not operation.makes_cluster:
+                    return self._without_cluster(record)
+                return self._wait_for_turn(record, others) or await _send(record, operation, scene)
             if not cluster:
                 return self._without_cluster(record)
             _targets(operation, request, cluster)
@@ -86,7 +104,7 @@ class Starter:
         if record.status.phase == "Creating":
             if record.time_left() <= 0:
                 raise Refusal(
-                    "Its change to the Cluster could not be stored in time",
+                    "Its change could not be stored in time",
                     "See its Events, and ask again.",
                     cause="wait-too-long",
                 )
@@ -143,13 +161,8 @@ class Starter:
             raise
         if waiting := _wait_for_phase(record, operation, cluster):
             return waiting
-        record.ctx.set_condition("Validated", True, "ValidateOpsRequestPassed")
-        record.ctx.set_condition(operation.condition, True, f"{operation.type}Started")
-        record.ctx.remove_condition("WaitForProgressing")
+        _note_start(record, operation)
         record.set(
-            phase="Creating",
-            held_since=None,
-            start_timestamp=record.status.start_timestamp or timestamp(),
             last_configuration=Settings(
                 components={n: operation.read(draft.stored["spec"], n) for n in names}
             ),
@@ -165,7 +178,28 @@ class Starter:
         return None
 
 
-def _operation(request: OpsRequest) -> Operation:
+async def _send(record: Record, errand: Errand, scene: Scene) -> Outcome | None:
+    """What it will do is on record before any of it is done."""
+    if not record.status.target_configuration:
+        if errand.phases and (waiting := _wait_for_phase(record, errand, scene.cluster)):
+            return waiting
+        orders = await errand.prepare(scene)
+        _note_start(record, errand)
+        record.set(target_configuration=Settings(components=orders))
+        await record.ctx.save_status()
+    try:
+        await errand.begin(scene, record.orders)
+    except (Forbidden, Invalid) as error:
+        raise Refusal(
+            f"The API server refuses it: {error.message}",
+            "Correct the request, or lift what refuses it.",
+        ) from error
+    cluster = scene.inventory.clusters.get(scene.request.cluster)
+    record.set(phase="Running", cluster_generation=cluster.metadata.generation if cluster else 1)
+    return None
+
+
+def _operation(request: OpsRequest) -> Operation | Errand:
     if request.spec.type not in OPERATIONS:
         raise Refusal(
             f'spec.type "{request.spec.type}" is not served',
@@ -179,21 +213,24 @@ def _operation(request: OpsRequest) -> Operation:
 
 
 def _targets(operation: Operation, request: OpsRequest, cluster: Cluster) -> list[str]:
-    if cluster.metadata.deletion_timestamp and cluster.spec.termination_policy != "DoNotTerminate":
-        raise Refusal(
-            f'The Cluster "{cluster.key.name}" is being deleted', "Nothing can be done to it."
-        )
     known = [component.name for component in cluster.spec.component_specs]
-    names, field = operation.targets(request.spec, known), f"spec.{operation.field}"
-    fix = f"Name each component once, from: {listing(known)}."
-    if not names or not all(names):
-        raise Refusal(f"{field} names no component", fix)
-    for name in names:
-        if name not in known:
-            raise Refusal(f'{field}: the Cluster has no component "{name}"', fix)
-        if names.count(name) > 1:
-            raise Refusal(f'{field} names "{name}" twice', fix)
+    names = operation.targets(request.spec, known)
+    check_components(names, cluster, operation.field)
     return names
+
+
+def _has_set_out(record: Record) -> bool:
+    """An errand that is on record may have been begun."""
+    errand = isinstance(OPERATIONS.get(record.request.spec.type), Errand)
+    return errand and record.status.phase == "Creating"
+
+
+def _note_start(record: Record, type_: RequestType) -> None:
+    record.ctx.set_condition("Validated", True, "ValidateOpsRequestPassed")
+    record.ctx.set_condition(type_.condition, True, f"{type_.type}Started")
+    record.ctx.remove_condition("WaitForProgressing")
+    started = record.status.start_timestamp or timestamp()
+    record.set(phase="Creating", held_since=None, start_timestamp=started)
 
 
 def _wait_for_dependencies(record: Record, others: Sequence[OpsRequest]) -> Outcome | None:
@@ -215,7 +252,7 @@ def _wait_for_dependencies(record: Record, others: Sequence[OpsRequest]) -> Outc
     return None
 
 
-def _wait_for_phase(record: Record, operation: Operation, cluster: Cluster) -> Outcome | None:
+def _wait_for_phase(record: Record, operation: RequestType, cluster: Cluster) -> Outcome | None:
     request, status, subject = record.request, cluster.status, api.CLUSTER.subject(cluster.key)
     if operation.phases is None or request.spec.force or record.status.phase == "Creating":
         return None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from forestay.databases import labels
 from forestay.databases.api.cluster import CertificateRef, Cluster, ClusterSpec, PasswordRef
 from forestay.databases.api.common import Open
+from forestay.databases.backups.policy_plan import check_backup_spec
 from forestay.databases.model import Component, Database
 from forestay.databases.refusal import Refusal, listing
 from forestay.databases.resolve.definitions import NamedList, ServiceShape, check_shape
@@ -39,12 +40,6 @@ def check_cluster(cluster: Cluster) -> None:
             "Remove it to start empty, and load the data with the engine's own tools.",
             cause="field-not-served",
         )
-    if spec.backup and (spec.backup.enabled or spec.backup.pitr_enabled):
-        raise Refusal(
-            "spec.backup asks for backups, which are not served",
-            "Switch it off, and back up with the engine's own tools.",
-            cause="field-not-served",
-        )
     if not spec.component_specs:
         raise Refusal("spec.componentSpecs is empty", "List the components to run.")
     _distinct((component.name for component in spec.component_specs), "spec.componentSpecs")
@@ -61,6 +56,7 @@ def check_database(database: Database, spec: ClusterSpec) -> None:
         _check_pod(component)
         _check_choices(component)
         _check_reach(component)
+    check_backup_spec(spec.backup, database)
     for index, service in enumerate(database.services):
         path = f"spec.services[{index}]"
         check_shape(service.spec, ServiceShape, f"{path}.spec")

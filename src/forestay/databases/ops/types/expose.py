@@ -23,7 +23,7 @@ class Expose(Operation):
     field = "expose"
     condition = "Exposing"
     phases = None
-    own_queue = True
+    queue = "own"
     gives_up_on_faults = False
 
     def targets(self, request: RequestSpec, components: Sequence[str]) -> list[str]:

@@ -6,11 +6,8 @@ from forestay.databases.api import requests as api
 from forestay.databases.api.common import Open
 from forestay.databases.api.requests import OpsRequest, RequestSpec
 from forestay.databases.model import Database
-from forestay.databases.ops.operation import (
-    UP,
-    Replacing,
-    names_of,
-)
+from forestay.databases.ops.obstacles import faults_of
+from forestay.databases.ops.operation import UP, Item, Replacing, View, names_of
 from forestay.databases.refusal import Refusal
 
 
@@ -19,7 +16,9 @@ class Reconfiguring(Replacing):
     field = "reconfigures"
     condition = "Reconfigure"
     phases = (*UP, "Updating")
+    # A value that was never proved would poison the next request, and the next start.
     undone_on_failure = True
+    undone_when_superseded = True
 
     def targets(self, request: RequestSpec, components: Sequence[str]) -> list[str]:
         return names_of(_changes(request))
@@ -50,6 +49,35 @@ class Reconfiguring(Replacing):
     def restore(self, spec: Open, name: str, saved: Open) -> None:
         settings = spec.get("parameters", {}) | {name: saved.get("parameters")}
         spec["parameters"] = {component: values for component, values in settings.items() if values}
+
+    def stands(self, spec: Open, name: str, before: Open, after: Open) -> bool:
+        now = self.read(spec, name)["parameters"]
+        return all(now.get(key) == value for key, value in _differences(before, after).items())
+
+    def undo(self, spec: Open, name: str, before: Open, after: Open) -> None:
+        """Key by key, so that what others have set since stays."""
+        now, made = self.read(spec, name)["parameters"], _differences(before, after)
+        old = _differences(after, before)
+        settings = now | {key: old[key] for key in made if now.get(key) == made[key]}
+        if settings != now:
+            kept = {key: value for key, value in settings.items() if value is not None}
+            self.restore(spec, name, {"parameters": kept})
+
+    def items(self, view: View) -> list[Item]:
+        """An instance is up to date once it has the values, by a reload or in a new pod."""
+        items, changed = super().items(view), _differences(view.before, view.after)
+        for finding in faults_of(view.cluster, "parameter-rejected"):
+            if finding.subject in (view.status.message or ()):
+                # One about another parameter may be left from a request that is being set back.
+                ours = any(key.lower() in finding.summary.lower() for key in changed)
+                return [Item.held_by(item.key, finding, final=ours) for item in items]
+        return items
+
+
+def _differences(before: Open, after: Open) -> dict[str, str | None]:
+    """The new values, and None for a setting that is removed."""
+    old, new = before.get("parameters", {}), after.get("parameters", {})
+    return {key: new.get(key) for key in (*old, *new) if old.get(key) != new.get(key)}
 
 
 def _changes(request: RequestSpec) -> list[api.Reconfigure]:

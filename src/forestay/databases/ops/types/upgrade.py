@@ -7,6 +7,7 @@ from forestay.databases.api.requests import OpsRequest, RequestSpec
 from forestay.databases.model import Database
 from forestay.databases.ops.operation import (
     Replacing,
+    View,
     component_in,
     names_of,
 )
@@ -45,6 +46,11 @@ class Upgrade(Replacing):
                     "Give a serviceVersion or a componentDefinitionName.",
                 )
             component_in(spec, change.component_name).update((k, v) for k, v in given.items() if v)
+
+    def remark(self, view: View) -> str:
+        """A version may stand for an image of another minor one."""
+        running = view.status.running_version
+        return f'Component "{view.name}" runs {running}.' if running else ""
 
     def read(self, spec: Open, name: str) -> Open:
         shared = (

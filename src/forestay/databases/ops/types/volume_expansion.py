@@ -27,7 +27,7 @@ class VolumeExpansion(Operation):
     field = "volumeExpansion"
     condition = "VolumeExpanding"
     phases = None
-    own_queue = True
+    queue = "own"
     # Some obstacles need a person to stop and start the pods, which takes a while.
     gives_up_on_faults = False
 

@@ -1,0 +1,50 @@
+"""Cron expressions: five fields, in UTC."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from cronsim import CronSim, CronSimError
+
+from forestay.databases.refusal import Refusal
+
+_LONGEST = 256
+_SHORTHANDS = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+
+
+@dataclass(frozen=True)
+class Cron:
+    fields: str
+
+    @classmethod
+    def parse(cls, text: str, path: str) -> "Cron":
+        """Reads what a CronJob would. Raises `Refusal`."""
+        cron = cls(_SHORTHANDS.get(text.strip().lower(), text).replace("?", "*"))
+        try:
+            if len(text) > _LONGEST or len(cron.fields.split()) != 5:
+                raise CronSimError("it needs five fields")
+            cron.after(datetime.now(UTC))
+        except (CronSimError, StopIteration) as error:
+            why = str(error).lower() or "it is never due"
+            raise Refusal(
+                f'{path} "{text[:64]}" is not a schedule: {why}',
+                'Write minute, hour, day, month and weekday in UTC, as in "0 18 * * *".',
+            ) from None
+        return cron
+
+    def after(self, moment: datetime) -> datetime:
+        return next(CronSim(self.fields, moment))
+
+    def before(self, moment: datetime) -> datetime:
+        return next(CronSim(self.fields, moment, reverse=True))
+
+    def latest(self, now: datetime) -> datetime:
+        """The last due time that is not after `now`."""
+        return self.before(now.replace(microsecond=0) + timedelta(seconds=1))

@@ -1,0 +1,80 @@
+"""Deletes the Backups that have expired, and says of the others why they are kept."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup
+from forestay.databases.backups import retention
+from forestay.databases.predecessor import KubeBlocks
+from forestay.kube import Conflict, ForestayError, NotFound
+from forestay.runtime import Manager
+from forestay.runtime.logs import Logger
+
+log = Logger(__name__)
+
+_REST_SECONDS = 1.0
+_RETRY_SECONDS = 30.0
+# Timers do not follow a wall clock that is set.
+_LONGEST_SLEEP_SECONDS = 600.0
+
+
+class Expiry:
+    def __init__(self, manager: Manager, rival: KubeBlocks) -> None:
+        self._manager = manager
+        self._rival = rival
+        self._backups = manager.cache(api.BACKUP, Backup)
+        self._changed = asyncio.Event()
+        self._backups.subscribe(lambda _old, _new: self._changed.set())
+        manager.task(self._run)
+
+    async def _run(self) -> None:
+        while True:
+            self._changed.clear()
+            seconds = await self._sweep()
+            await asyncio.sleep(_REST_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._changed.wait()
+
+    async def _sweep(self) -> float:
+        """Returns the seconds until it is needed again."""
+        if self._rival.standing() or self._manager.refusal():
+            return _RETRY_SECONDS
+        now, waits = datetime.now(UTC), [_LONGEST_SLEEP_SECONDS]
+        lineages: dict[object, list[Backup]] = defaultdict(list)
+        for backup in self._backups.values():
+            lineages[retention.lineage(backup)].append(backup)
+            if (at := retention.expiry(backup)) and at > now:
+                waits.append((at - now).total_seconds())
+        for backups in lineages.values():
+            # Deleting takes time, in which the Backup that made another needless may have gone.
+            fresh = list(filter(None, (self._backups.get(one.key) for one in backups)))
+            expired = retention.sort_out(fresh, now)
+            for backup in sorted(fresh, key=retention.finished, reverse=True):
+                if not await self._settle(backup, expired):
+                    waits.append(_RETRY_SECONDS)
+        return min(waits)
+
+    async def _settle(self, backup: Backup, expired: dict[str, str | None]) -> bool:
+        client, (namespace, name), metadata = self._manager.client, backup.key, backup.metadata
+        reason = expired.get(name)
+        try:
+            if name in expired and not reason:
+                # The version keeps one whose retention has just been lengthened.
+                version = metadata.resource_version
+                await client.delete(api.BACKUP, name, namespace, resource_version=version)
+                log.info("Deleted an expired Backup", object=api.BACKUP.subject(backup.key))
+            elif metadata.annotations.get(labels.KEPT_BECAUSE) != reason:
+                patch = {"metadata": {"annotations": {labels.KEPT_BECAUSE: reason}}}
+                await client.patch(api.BACKUP, name, namespace, patch)
+        except (Conflict, NotFound):
+            return False
+        except ForestayError as error:
+            message = f"It has expired, and cannot be dealt with: {error}"
+            self._manager.events.record(api.BACKUP, backup, "ExpiryFailed", message, warning=True)
+            return False
+        return True

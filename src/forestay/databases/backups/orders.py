@@ -1,0 +1,93 @@
+"""The manifests by which a Backup is asked for, and a Cluster is made from one. No I/O."""
+
+import json
+
+import msgspec
+
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup
+from forestay.databases.api.cluster import Cluster
+from forestay.databases.api.schedules import BackupPolicy
+from forestay.databases.backups.restorable import moment, restorable
+from forestay.databases.refusal import Refusal
+from forestay.kube import Key, Manifest
+
+
+def new_backup(name: str, policy: BackupPolicy, method: str, **spec: str) -> Manifest:
+    """`spec` has further fields, as JSON spells them. Empty ones are left out."""
+    marks = {labels.INSTANCE: policy.cluster.name, labels.COMPONENT: policy.component}
+    given = {field: value for field, value in spec.items() if value}
+    return {
+        "apiVersion": api.BACKUP.api_version,
+        "kind": api.BACKUP.name,
+        "metadata": {
+            "name": name,
+            "namespace": policy.key.namespace,
+            "labels": marks,
+            "annotations": {},
+        },
+        "spec": {"backupPolicyName": policy.key.name, "backupMethod": method, **given},
+    }
+
+
+def restored_cluster(key: Key, backup: Backup, time: str = "") -> Manifest:
+    """As the Cluster was when it was backed up. Raises `Refusal`."""
+    restorable(backup, time)
+    snapshot = _snapshot(backup)
+    spec, old_name = snapshot["spec"], backup.cluster.name
+    spec.pop("restarts", None)
+    for holder in (spec, *spec["componentSpecs"]):
+        _keep_private(holder)
+    for component in spec["componentSpecs"]:
+        component.pop("stop", None)
+        component.pop("offlineInstances", None)
+        if component.get("serviceAccountName") == f"kb-{old_name}":
+            component["serviceAccountName"] = f"kb-{key.name}"
+    source = {"name": backup.key.name, "namespace": backup.key.namespace}
+    if time:
+        source["restoreTime"] = moment(time).isoformat().replace("+00:00", "Z")
+    return {
+        "apiVersion": api.CLUSTER.api_version,
+        "kind": api.CLUSTER.name,
+        "metadata": {
+            "name": key.name,
+            "namespace": key.namespace,
+            "annotations": {labels.RESTORE: json.dumps({backup.component: source})},
+        },
+        "spec": spec,
+    }
+
+
+def _snapshot(backup: Backup) -> Manifest:
+    try:
+        text = backup.metadata.annotations[labels.CLUSTER_SNAPSHOT]
+        cluster = msgspec.json.decode(text, type=Cluster)
+    except (KeyError, msgspec.DecodeError):
+        cluster = None
+    if cluster and any(one.name == backup.component for one in cluster.spec.component_specs):
+        return msgspec.json.decode(text, type=Manifest)
+    raise Refusal(
+        f"Its annotation {labels.CLUSTER_SNAPSHOT} is missing or cannot be read, so the Cluster's "
+        "spec is not known",
+        f"Write the Cluster yourself, with the annotation {labels.RESTORE}.",
+        subject=api.BACKUP.subject(backup.key),
+    )
+
+
+def _keep_private(holder: Manifest) -> None:
+    """A copy gets no load balancer unasked, and no address or port that the original holds."""
+    if "services" not in holder:
+        return
+    holder["services"] = [
+        service
+        for service in holder["services"]
+        if "LoadBalancer" not in (service.get("serviceType"), service.get("spec", {}).get("type"))
+    ]
+    for spec in (service.get("spec", {}) for service in holder["services"]):
+        if spec.get("clusterIP") != "None":
+            spec.pop("clusterIP", None)
+            spec.pop("clusterIPs", None)
+        spec.pop("externalIPs", None)
+        for port in spec.get("ports") or ():
+            port.pop("nodePort", None)

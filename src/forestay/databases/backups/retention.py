@@ -1,0 +1,69 @@
+"""Which Backups have expired, and which of those are still needed. No I/O."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from forestay.databases.api.backups import Backup
+from forestay.databases.backups.methods import is_continuous
+
+
+def lineage(backup: Backup) -> tuple[str, str, str, str]:
+    """The same for all Backups of one component's data. A Cluster's name can be used again."""
+    return (*backup.cluster, backup.cluster_uid, backup.component)
+
+
+def expiry(backup: Backup) -> datetime | None:
+    status = backup.status
+    if not (backup.ended and status.expiration) or status.imported:
+        return None
+    return datetime.fromisoformat(status.expiration)
+
+
+def sort_out(backups: Sequence[Backup], now: datetime) -> dict[str, str | None]:
+    """By name, those of one lineage that have expired, each with a reason to keep it, or None."""
+    staying = [one for one in backups if not one.metadata.deletion_timestamp]
+    expired = {one.key.name for one in staying if (at := expiry(one)) and at <= now}
+    own = [one for one in staying if not one.status.imported]
+    archives = [one for one in own if is_continuous(one.spec.backup_method)]
+    good = [one for one in own if one.status.phase == "Completed" and one not in archives]
+    needed: dict[str, str] = {}
+    if newest := max(good, key=finished, default=None):
+        needed[newest.key.name] = "it is the last good backup"
+    for archive in archives:
+        window, name = archive.status.time_range, archive.key.name
+        if not window and archive.ended:
+            continue
+        if window and (not newest or window.end > finished(newest)):
+            needed[name] = "it has changes that no other backup has"
+        if name in needed or name not in expired:
+            for base in _bases(archive, good):
+                needed.setdefault(base.key.name, f"the recovery window of {name} needs it")
+    by_name = {one.key.name: one for one in staying}
+    kept = [one for one in staying if one.key.name in needed or one.key.name not in expired]
+    for child in kept:  # it grows as parents turn out to be needed
+        parent = by_name.get(child.status.parent_backup_name or "")
+        if parent and child.status.phase != "Failed" and parent.key.name not in needed:
+            needed[parent.key.name] = f"the incremental {child.key.name} builds on it"
+            kept.append(parent)
+    return {name: needed.get(name) for name in expired}
+
+
+def finished(backup: Backup) -> str:
+    return backup.status.completion_timestamp or backup.metadata.creation_timestamp or ""
+
+
+def _bases(archive: Backup, good: Sequence[Backup]) -> list[Backup]:
+    """The one that its window starts at, and the later ones within the window."""
+    status = archive.status
+    first = next((one for one in good if one.key.name == status.base_backup_name), None)
+    # Until it has named its base, any that was taken while it archived may become that.
+    start = finished(first) if first else archive.metadata.creation_timestamp or ""
+    end = status.time_range.end if status.time_range and archive.ended else None
+    return [
+        one
+        for one in good
+        if one.status.backup_repo_name == status.backup_repo_name
+        and not one.status.parent_backup_name
+        and start <= finished(one)
+        and (one is first or end is None or finished(one) <= end)
+    ]

@@ -1,0 +1,94 @@
+"""The types of request that act on something else than the Cluster's spec."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from forestay.databases.api import kinds as api
+from forestay.databases.api.cluster import Cluster
+from forestay.databases.api.common import Open
+from forestay.databases.api.requests import OpsRequest
+from forestay.databases.api.status import ComponentStatus
+from forestay.databases.cluster.acceptance import Acceptance
+from forestay.databases.inventory import Holdings, Inventory
+from forestay.databases.model import Component
+from forestay.databases.ops.operation import Item, NotYet, RequestType
+from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod
+from forestay.kube import Client, Conflict
+
+Orders = dict[str, Open]
+"""By component, what an errand has resolved to do. It is kept in the request's status."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    client: Client
+    inventory: Inventory
+    acceptance: Acceptance
+    request: OpsRequest
+    legacy: bool
+    """The request is of the kind in apps.kubeblocks.io."""
+
+    @property
+    def cluster(self) -> Cluster:
+        if cluster := self.inventory.clusters.get(self.request.cluster):
+            return cluster
+        raise Conflict(409, "the Cluster has just gone")
+
+    @property
+    def holdings(self) -> Holdings:
+        return self.inventory.holdings(self.request.cluster)
+
+    def status(self, component: str) -> ComponentStatus:
+        return (self.cluster.status.components or {}).get(component, ComponentStatus())
+
+    def component(self, name: str) -> Component:
+        """As it is being run, which is by an earlier spec while the latest is refused."""
+        cluster, subject = self.cluster, api.CLUSTER.subject(self.request.cluster)
+        try:
+            database = self.acceptance.resolve(self.acceptance.accepted.last(cluster) or cluster)
+        except Refusal as refusal:
+            refusal.subject = refusal.subject or subject
+            raise
+        if component := database.component(name):
+            return component
+        raise NotYet(f'Component "{name}" does not run yet', "See its conditions.", subject=subject)
+
+    def leader(self, component: Component) -> InstancePod:
+        """Raises `NotYet` unless exactly one instance leads, and is ready."""
+        pods = self.holdings.pods_of(component.name).values()
+        leaders = [pod for pod in pods if component.leads(pod.role)]
+        if len(leaders) == 1 and leaders[0].serving:
+            return leaders[0]
+        raise NotYet(
+            f'Component "{component.name}" has no ready primary',
+            "See the Cluster's conditions, and ask again once it has one.",
+            cause="no-leader",
+            subject=api.CLUSTER.subject(self.request.cluster),
+        )
+
+
+class Errand(RequestType):
+    """Each step but `prepare` may be repeated, since the operator can die at any point."""
+
+    makes_cluster: ClassVar[bool] = False
+
+    @abstractmethod
+    async def prepare(self, scene: Scene) -> Orders:
+        """Checks, and changes nothing. Raises `Refusal` or `NotYet`."""
+
+    @abstractmethod
+    async def begin(self, scene: Scene, orders: Orders) -> None: ...
+
+    @abstractmethod
+    async def look(self, scene: Scene, orders: Orders) -> Mapping[str, list[Item]]:
+        """By component, how it stands."""
+
+    async def finish(self, scene: Scene, orders: Orders) -> None:
+        """However it ends, takes back what would still be acted on later."""
+
+
+def has_leader(component: Component) -> bool:
+    return any(component.leads(role.name) for role in component.definition.spec.roles)

@@ -1,0 +1,60 @@
+"""What a Cluster's status says is in a request's way. No I/O."""
+
+from collections.abc import Collection, Sequence
+
+from forestay.causes import Finding
+from forestay.databases import volumes
+from forestay.databases.api import kinds as api
+from forestay.databases.api.cluster import Cluster
+from forestay.databases.ops.operation import Item
+from forestay.kube import Key, kinds
+
+
+def obstacle_of(items: Sequence[Item], cluster: Cluster) -> Finding | None:
+    """One that is final before one that may pass."""
+    held = [item for item in items if item.state == "Failed"]
+    held += [item for item in items if item.stuck]
+    return (held[0].finding or _finding(held[0].message, cluster)) if held else None
+
+
+def faults_of(cluster: Cluster, cause: str) -> list[Finding]:
+    return [fault.finding() for fault in cluster.status.faults or () if fault.cause == cause]
+
+
+def in_the_way(
+    cluster: Cluster, components: Collection[str], bystanders: Collection[str] = ()
+) -> Finding | None:
+    """A fault of these components, or of the whole Cluster, that holds up an instance's turn."""
+    others = (
+        one for name, one in (cluster.status.components or {}).items() if name not in components
+    )
+    theirs = {subject for one in others for subject in one.message or ()}
+    theirs |= {kinds.POD.subject(Key(cluster.key.namespace, name)) for name in bystanders}
+    found = (
+        fault.finding()
+        for fault in cluster.status.faults or ()
+        if fault.subject not in theirs and fault.cause not in volumes.GROWTH_CAUSES
+    )
+    return next(found, None)
+
+
+def stall(cluster: Cluster | None, generation: int) -> Finding | None:
+    """Why the Cluster's controller does not take the change up, if it has said."""
+    for condition in cluster.status.conditions if cluster else ():
+        current = (condition.observed_generation or 0) >= generation
+        if cluster and condition.type == "Stalled" and condition.status == "True" and current:
+            return _finding(condition.message, cluster)
+    return None
+
+
+def _finding(message: str, cluster: Cluster) -> Finding:
+    """The finding that the Cluster's status tells of in `message`."""
+    for fault in cluster.status.faults or ():
+        if fault.finding().message == message:
+            return fault.finding()
+    return Finding(
+        cause="cluster-stalled",
+        subject=api.CLUSTER.subject(cluster.key),
+        summary=message.partition(". Fix: ")[0],
+        fix=message.partition(". Fix: ")[2] or "See the Cluster's conditions.",
+    )

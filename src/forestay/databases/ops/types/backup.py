@@ -1,0 +1,138 @@
+"""Backup: makes a Backup of the Cluster, and ends as that does."""
+
+from collections.abc import Mapping
+
+from forestay.causes import Finding
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup
+from forestay.databases.api.common import Open
+from forestay.databases.api.periods import period
+from forestay.databases.api.requests import BackupOrder
+from forestay.databases.api.schedules import BackupPolicy, policy_name
+from forestay.databases.backups.methods import methods_of
+from forestay.databases.backups.orders import new_backup
+from forestay.databases.backups.troubles import failure_of, stall_of
+from forestay.databases.ops.editor import APPLIED, applied
+from forestay.databases.ops.errand import Errand, Orders, Scene
+from forestay.databases.ops.operation import Item, NotYet
+from forestay.databases.refusal import Refusal, listing
+from forestay.kube import Key
+
+
+class TakeBackup(Errand):
+    """The Backup outlives the request, and the Cluster."""
+
+    type = "Backup"
+    field = "backup"
+    condition = "Backup"
+    phases = ("Running", "Updating", "Abnormal")
+    queue = "none"
+    gives_up_on_faults = False  # the Backup has its own deadlines
+
+    async def prepare(self, scene: Scene) -> Orders:
+        spec = scene.request.spec
+        order = spec.backup or spec.backup_spec or BackupOrder()
+        path = "spec.backupSpec" if order is spec.backup_spec else "spec.backup"
+        policy = await _policy(scene, order, path)
+        methods = methods_of(scene.component(policy.component))
+        usable = [m.name for m in methods if m.name in policy.methods and m.type != "Continuous"]
+        method = order.backup_method or next(iter(usable), "")
+        if method not in usable:
+            continuous = any(m.name == method and m.type == "Continuous" for m in methods)
+            raise Refusal(
+                f'{path}.backupMethod "{method}" {"never ends" if continuous else "is not served"}',
+                f"Use one of: {listing(usable)}."
+                + (" To archive, set the Cluster's spec.backup.pitrEnabled." if continuous else ""),
+                cause="field-not-served",
+            )
+        if order.deletion_policy not in ("", "Delete", "Retain"):
+            raise Refusal(f"{path}.deletionPolicy is not known", "Use Delete or Retain.")
+        period(order.retention_period, f"{path}.retentionPeriod")
+        backup = new_backup(
+            order.backup_name or scene.request.key.name,
+            policy,
+            method,
+            deletionPolicy=order.deletion_policy,
+            retentionPeriod=order.retention_period,
+            parentBackupName=order.parent_backup_name,
+        )
+        backup["metadata"]["annotations"][APPLIED] = scene.request.metadata.uid
+        return {policy.component: backup}
+
+    async def begin(self, scene: Scene, orders: Orders) -> None:
+        for order in orders.values():
+            if not (live := await _find(scene, order)):
+                await scene.client.create(order)
+            elif scene.request.metadata.uid not in applied(live):
+                raise Refusal(
+                    "It exists already, and is left as it is",
+                    "Give the new Backup another name.",
+                    subject=api.BACKUP.subject(live.key),
+                )
+
+    async def look(self, scene: Scene, orders: Orders) -> Mapping[str, list[Item]]:
+        return {name: [await _item(scene, order)] for name, order in orders.items()}
+
+
+async def _policy(scene: Scene, order: BackupOrder, path: str) -> BackupPolicy:
+    cluster, named = scene.cluster, order.backup_policy_name
+    able = [c.name for c in cluster.spec.component_specs if methods_of(scene.component(c.name))]
+    if not able:
+        raise Refusal(
+            f'The engine of "{cluster.key.name}" has no backup methods',
+            "Back it up with the engine's own tools.",
+            cause="field-not-served",
+        )
+    own = [policy_name(cluster.key.name, component) for component in able]
+    if not named and len(own) > 1:
+        raise Refusal(f"{path}.backupPolicyName is missing", f"Use one of: {listing(own)}.")
+    key = Key(cluster.key.namespace, named or own[0])
+    policy = await scene.client.find(api.BACKUP_POLICY, key.name, key.namespace, view=BackupPolicy)
+    if policy and policy.cluster == cluster.key and policy.component in able:
+        return policy
+    if key.name in own and not policy:
+        raise NotYet(
+            "It has not been made",
+            "If the cluster lacks its CRD, run `forestay install` or `helm upgrade` again.",
+            cause="referenced-object-missing",
+            subject=api.BACKUP_POLICY.subject(key),
+        )
+    raise Refusal(
+        f'{path}.backupPolicyName: "{key.name}" is no BackupPolicy of this Cluster',
+        f"Leave it out, or use one of: {listing(own)}.",
+        cause="referenced-object-missing",
+    )
+
+
+async def _find(scene: Scene, order: Open) -> Backup | None:
+    name, namespace = order["metadata"]["name"], scene.request.key.namespace
+    return await scene.client.find(api.BACKUP, name, namespace, view=Backup)
+
+
+async def _item(scene: Scene, order: Open) -> Item:
+    name, backup = order["metadata"]["name"], await _find(scene, order)
+    key = f"Backup/{name}"
+    if (
+        not backup
+        or backup.metadata.deletion_timestamp
+        or scene.request.metadata.uid not in applied(backup)
+    ):
+        finding = Finding(
+            cause="request-superseded",
+            subject=api.BACKUP.subject(Key(scene.request.key.namespace, name)),
+            summary="It was deleted before the request had seen it complete",
+            fix="Ask again.",
+        )
+        return Item.held_by(key, finding, final=True)
+    if backup.status.phase == "Completed":
+        return Item(
+            key, "Succeed", f"{name} is in the BackupRepo {backup.status.backup_repo_name}."
+        )
+    if backup.status.phase == "Failed":
+        return Item.held_by(key, failure_of(backup), final=True)
+    if stalled := stall_of(backup):
+        return Item.held_by(key, stalled)
+    running = backup.status.phase == "Running"
+    return Item(
+        key, "Processing", "it is being taken" if running else backup.status.message or "it is new"
+    )

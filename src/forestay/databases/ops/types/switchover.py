@@ -1,0 +1,145 @@
+"""Switchover: the primary hands its role to a replica."""
+
+from collections.abc import Mapping
+
+from forestay.causes import Finding
+from forestay.databases import labels
+from forestay.databases.api import requests as api
+from forestay.databases.api.common import Open
+from forestay.databases.api.status import ComponentStatus, InstanceStatus
+from forestay.databases.cluster.marks import patch_metadata
+from forestay.databases.engines import engine_of
+from forestay.databases.model import Component
+from forestay.databases.ops.errand import Errand, Orders, Scene, has_leader
+from forestay.databases.ops.obstacles import in_the_way
+from forestay.databases.ops.operation import Item, NotYet, check_components
+from forestay.databases.ops.verdict import with_sentence
+from forestay.databases.refusal import Refusal, listing
+from forestay.databases.views import InstancePod
+
+ANY = "*"
+
+
+class Switchover(Errand):
+    type = "Switchover"
+    field = "switchover"
+    condition = "Switchover"
+
+    async def prepare(self, scene: Scene) -> Orders:
+        asked, prefix = scene.request.spec.switchover, f"{scene.request.cluster.name}-"
+        names = [
+            one.component_name or one.component_object_name.removeprefix(prefix) for one in asked
+        ]
+        check_components(names, scene.cluster, self.field)
+        return {
+            name: _order(scene, scene.component(name), one, f"spec.switchover[{index}]")
+            for index, (name, one) in enumerate(zip(names, asked, strict=True))
+        }
+
+    async def begin(self, scene: Scene, orders: Orders) -> None:
+        for order in orders.values():
+            pod = scene.holdings.pods.get(order["from"])
+            if pod and pod.role == order["role"] and _asked_of(pod) != order["to"]:
+                await _ask(scene, pod, order["to"])
+
+    async def look(self, scene: Scene, orders: Orders) -> Mapping[str, list[Item]]:
+        await self.begin(scene, orders)  # a pod that is made anew has not been asked
+        return {name: _items(scene, name, order) for name, order in orders.items()}
+
+    async def finish(self, scene: Scene, orders: Orders) -> None:
+        for order in orders.values():
+            pod = scene.holdings.pods.get(order["from"])
+            if pod and _asked_of(pod) == order["to"]:
+                await _ask(scene, pod, None)
+
+
+def _asked_of(pod: InstancePod) -> str | None:
+    return pod.metadata.annotations.get(labels.GIVE_ROLE_TO)
+
+
+async def _ask(scene: Scene, pod: InstancePod, candidate: str | None) -> None:
+    await patch_metadata(scene.client, pod, {"annotations": {labels.GIVE_ROLE_TO: candidate}})
+
+
+def _order(scene: Scene, component: Component, asked: api.Switchover, path: str) -> Open:
+    if not (has_leader(component) and engine_of(component).can_hand_over(component)):
+        raise Refusal(
+            f'{path}: component "{component.name}" has no role that it can hand over',
+            "Name a component with a primary and replicas, whose definition has a switchover.",
+        )
+    leader = scene.leader(component)
+    name, role = leader.key.name, leader.role
+    if scene.legacy:
+        field, candidate = f"{path}.instanceName", asked.instance_name
+        if not candidate or asked.candidate_name:
+            raise Refusal(
+                f"{field} must name the instance that takes the role, with no candidateName",
+                f'Name a replica there, or write "{ANY}" for any.',
+            )
+    else:
+        field, candidate = f"{path}.candidateName", asked.candidate_name or ANY
+        if asked.instance_name != name:
+            raise Refusal(
+                f'{path}.instanceName "{asked.instance_name}" is not the {role}: {name} is',
+                f"Set it to {name}, which gives the role up. candidateName says who takes it.",
+            )
+    check_candidate(component, scene.status(component.name), name, candidate, field)
+    return {"from": name, "to": candidate, "role": role}
+
+
+def check_candidate(
+    component: Component, status: ComponentStatus, leader: str, candidate: str, field: str
+) -> None:
+    """Raises `NotYet` for a replica that may be fit in a moment."""
+    replicas = [name for name in component.instances if name != leader]
+    if not replicas:
+        raise Refusal(
+            f'Component "{component.name}" has no replica to take the role', "Scale it out first."
+        )
+    states = {name: status.instances.get(name, InstanceStatus()) for name in replicas}
+    fit = [name for name, one in states.items() if one.state == "Ready"]
+    fit = [name for name in fit if status.heirs is None or name in status.heirs]
+    fix = f"Use one of: {listing(fit)}." if fit else "Ask again once a replica has caught up."
+    if candidate not in (ANY, *replicas):
+        what = "leads already" if candidate == leader else "is not an instance of the component"
+        raise Refusal(f'{field} "{candidate}" {what}', fix)
+    if candidate not in fit and not (candidate == ANY and fit):
+        told = (f"{n} {_unfit(one)}" for n, one in states.items() if candidate in (ANY, n))
+        raise NotYet(
+            f"The role cannot be handed over: {'; '.join(told)}", fix, cause="unfit-candidate"
+        )
+
+
+def _unfit(instance: InstanceStatus) -> str:
+    if instance.state == "Ready":
+        return "is not known to have all that the primary has acknowledged"
+    why = (instance.message or "").partition(". Fix: ")[0].partition(": ")[2]
+    return f"is not ready ({why or instance.state})"
+
+
+def _items(scene: Scene, name: str, order: Open) -> list[Item]:
+    """The Cluster's status has the roles as the instances themselves tell them."""
+    old, wanted, role = order["from"], order["to"], order["role"]
+    instances, pods = scene.status(name).instances, scene.holdings.pods_of(name)
+    leaders = [n for n, one in instances.items() if one.role == role]
+    labelled = [n for n, pod in pods.items() if pod.role == role]
+    heir = leaders[0] if len(leaders) == 1 and leaders == labelled and leaders != [old] else None
+    if heir and wanted not in (ANY, heir):
+        finding = Finding(
+            cause="switchover-failed",
+            subject=scene.request.subject,
+            summary=f"The role went to {heir}, and not to {wanted}",
+            fix=f"See why in the log of {wanted}, and ask again.",
+        )
+        return [Item.held_by(f"Pod/{wanted}", finding, final=True)]
+    moved = heir is not None and instances[heir].state == "Ready"
+    former = instances.get(old)
+    if moved and (not former or (former.state == "Ready" and former.role)):
+        return [Item(f"Pod/{old}", "Succeed", f"{heir} is {role}.")]
+    # Another replica's trouble is no reason to give up.
+    bystanders = {n for n in instances if n not in (old, wanted, heir)}
+    if fault := in_the_way(scene.cluster, [name], bystanders):
+        told = with_sentence(fault, f"The role has moved to {heir}") if moved else fault
+        return [Item.held_by(f"Pod/{old}", told)]
+    doing = f"it is becoming a replica of {heir}" if moved else f"it is handing over as {role}"
+    return [Item(f"Pod/{old}", "Processing", doing)]
