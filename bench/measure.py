@@ -13,6 +13,7 @@ import os
 import platform
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -108,8 +109,8 @@ class Pod:
     @property
     def cpu_seconds(self) -> float:
         """User and system time of all its threads since it started, imports included."""
-        fields = self._proc("stat").rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        self.check_running()
+        return time.clock_gettime(~self.process.pid << 3 | 2)  # as clock_getcpuclockid(3) gives
 
     @property
     def peak_mib(self) -> float:
