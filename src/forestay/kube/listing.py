@@ -68,18 +68,19 @@ async def list_all(
     token, restarts = "", 0
     while True:
         parameters = {"limit": str(PAGE_SIZE), "continue": token}
+        request = query.request("PartialObjectMetadataList", parameters)
         try:
-            body = await transport.send(query.request("PartialObjectMetadataList", parameters))
+            page = _decode_page(await transport.send(request))
         except Gone:  # compacted in mid-list, which voids the pages so far
             if restarts == _MAX_LIST_RESTARTS:
                 raise
             items, token, restarts = [], "", restarts + 1
             continue
-        page = _decode_page(body)
         items.extend(map(decode, page.items or ()))
-        token = page.metadata.next_page
-        if not token:
-            return items, page.metadata.resource_version
+        metadata = page.metadata
+        del page  # or it would be held while the next one arrives
+        if not (token := metadata.next_page):
+            return items, metadata.resource_version
 
 
 async def watch(

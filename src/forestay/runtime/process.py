@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+from asyncio.sslproto import SSLProtocol
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -25,6 +26,9 @@ _OFF = "0"
 # Decoding a list allocates many containers and frees few, which makes the default of 700 collect
 # four times as long as the decoding takes.
 _GC_THRESHOLD = 50_000
+# asyncio keeps 256 KiB for each TLS connection, and allocates as much again for each read. A TLS
+# record holds 16 KiB.
+_TLS_BUFFER_BYTES = 32 * 1024
 
 
 def run_operator(name: str, setup: Setup, arguments: Sequence[str] | None = None) -> None:
@@ -67,6 +71,7 @@ def serve(operators: Mapping[str, Setup], options: argparse.Namespace) -> None:
     style = options.log_format or ("text" if sys.stderr.isatty() else "json")
     configure_logging("text" if style == "text" else "json", options.log_level)
     gc.set_threshold(_GC_THRESHOLD)
+    SSLProtocol.max_size = _TLS_BUFFER_BYTES
     try:
         asyncio.run(_serve(operators, options))
     except* ForestayError as errors:
