@@ -41,6 +41,20 @@ async def test_a_waiting_key_is_held_once(queue):
     assert [await take(queue) for _ in range(3)] == [A, B, None]
 
 
+async def test_a_key_added_first_passes_all_that_wait_even_if_it_was_running(queue):
+    queue.add(A)
+    queue.add(B)
+    queue.add(C, backlog=True)
+    queue.add_first(C)
+    assert await take(queue) == C
+    queue.add_first(C)
+    queue.done(C)
+    assert await take(queue) == C
+    queue.add(C)
+    queue.done(C)
+    assert [await take(queue) for _ in range(4)] == [A, B, C, None]
+
+
 async def test_a_key_added_while_it_runs_blocks_no_other_and_runs_once_more(queue):
     queue.add(A)
     await take(queue)

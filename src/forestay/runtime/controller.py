@@ -106,8 +106,14 @@ class Controller(Generic[T]):
 
         cache.subscribe(changed)
 
-    def enqueue(self, key: Key, *, after: float = 0) -> None:
-        self._queue.add(key, after=after)
+    def enqueue(self, key: Key, *, after: float = 0, first: bool = False) -> None:
+        """With `first`, it goes ahead of all that wait: keep that for rare, urgent news."""
+        if first and after > 0:
+            raise ValueError("a key that goes first cannot also wait: give `first` or `after`")
+        if first:
+            self._queue.add_first(key)
+        else:
+            self._queue.add(key, after=after)
 
     def enqueue_all(self) -> None:
         """Runs every object again, behind any real change."""

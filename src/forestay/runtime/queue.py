@@ -1,6 +1,7 @@
 """The work queue. It holds keys, never events: each waits once and is with one worker at most."""
 
 import asyncio
+import time
 from collections import OrderedDict, deque
 from typing import final
 
@@ -23,6 +24,7 @@ class Queue:
         self._backlog: OrderedDict[Key, float] = OrderedDict()
         self._running: dict[Key, tuple[float, bool]] = {}
         self._again: dict[Key, bool] = {}
+        self._first_again: set[Key] = set()
         self._timers: dict[Key, tuple[asyncio.TimerHandle, bool]] = {}
         self._failures: dict[Key, int] = {}
         self._getters: deque[asyncio.Future[None]] = deque()
@@ -31,8 +33,9 @@ class Queue:
         metrics.longest.set_function(lambda: max(self._running_seconds(), default=0))
 
     @property
-    def busy(self) -> bool:
-        return bool(self._running)
+    def busy(self) -> int:
+        """How many keys are with a worker."""
+        return len(self._running)
 
     def add(self, key: Key, *, after: float = 0, backlog: bool = False) -> None:
         if after > 0:
@@ -43,9 +46,17 @@ class Queue:
             if not backlog:
                 self._urgent[key] = self._backlog.pop(key)
         elif key not in self._urgent:
-            (self._backlog if backlog else self._urgent)[key] = _now()
+            (self._backlog if backlog else self._urgent)[key] = time.monotonic()
             self._metrics.adds.inc()
             self._wake_one()
+
+    def add_first(self, key: Key) -> None:
+        """Ahead of every key that waits."""
+        self.add(key)
+        if key in self._running:
+            self._first_again.add(key)
+        else:
+            self._urgent.move_to_end(key, last=False)
 
     async def get(self) -> Key:
         """The next key. Call `done` when finished with it."""
@@ -59,15 +70,19 @@ class Queue:
                 raise
         backlog = not self._urgent
         key, added = (self._backlog if backlog else self._urgent).popitem(last=False)
-        self._running[key] = (_now(), backlog)
-        self._metrics.waited.observe(_now() - added)
+        now = time.monotonic()
+        self._running[key] = (now, backlog)
+        self._metrics.waited.observe(now - added)
         return key
 
     def done(self, key: Key) -> None:
         started, _ = self._running.pop(key)
-        self._metrics.worked.observe(_now() - started)
+        self._metrics.worked.observe(time.monotonic() - started)
         if key in self._again:
             self.add(key, backlog=self._again.pop(key))
+            if key in self._first_again:
+                self._first_again.remove(key)
+                self.add_first(key)
 
     def retry(self, key: Key) -> None:
         """Runs a key that is with a worker again, later each time, at the priority it had."""
@@ -89,12 +104,13 @@ class Queue:
         self._timers.clear()
 
     def _add_later(self, key: Key, after: float, backlog: bool) -> None:
-        when = _now() + after
+        loop = asyncio.get_running_loop()
+        when = loop.time() + after
         if key in self._timers:
             timer, was_backlog = self._timers[key]
             timer.cancel()
             when, backlog = min(when, timer.when()), backlog and was_backlog
-        self._timers[key] = (asyncio.get_running_loop().call_at(when, self._due, key), backlog)
+        self._timers[key] = (loop.call_at(when, self._due, key), backlog)
 
     def _due(self, key: Key) -> None:
         self.add(key, backlog=self._timers.pop(key)[1])
@@ -107,8 +123,4 @@ class Queue:
                 return
 
     def _running_seconds(self) -> list[float]:
-        return [_now() - started for started, _ in self._running.values()]
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()
+        return [time.monotonic() - started for started, _ in self._running.values()]
