@@ -2,11 +2,12 @@
 
 from forestay.databases.engines.engine import Engine
 from forestay.databases.engines.generic import Generic
+from forestay.databases.engines.postgresql import PostgreSQL
 from forestay.databases.labels import ENGINE
 from forestay.databases.model import Component
 from forestay.databases.refusal import Refusal, listing
 
-_ENGINES: dict[str, Engine] = {"generic": Generic()}
+_ENGINES: dict[str, Engine] = {"generic": Generic(), "postgresql": PostgreSQL()}
 
 
 def engine_of(component: Component) -> Engine:

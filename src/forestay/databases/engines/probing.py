@@ -44,6 +44,22 @@ class Answers(Generic[T]):
         self._known.pop(pod.metadata.uid, None)
 
 
+class Patience:
+    """How long each pod has been in trouble without a break, as far as this process has seen."""
+
+    def __init__(self) -> None:
+        self._spells: dict[str, tuple[float, float]] = {}
+
+    def waited(self, pod: InstancePod, *, troubled: bool) -> float:
+        now = time.monotonic()
+        since, _ = self._spells.pop(pod.metadata.uid, (now, now))
+        if not troubled:
+            return 0.0
+        self._spells = {k: one for k, one in self._spells.items() if now - one[1] < _FORGET_SECONDS}
+        self._spells[pod.metadata.uid] = (since, now)
+        return now - since
+
+
 def filling_disk(group: Group, pod: InstancePod, used: int, available: int) -> Finding | None:
     """For the volume `data`. It names a step and not the figure, so that the status is steady."""
     percent = 100 * used / (used + available) if used + available else 0

@@ -1,0 +1,67 @@
+"""Patroni's shared configuration, which it applies to every instance. No I/O."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from forestay.databases.engines.postgresql.catalogue import is_on
+from forestay.databases.engines.postgresql.parameters import KNOBS, knob, of_server
+from forestay.databases.model import Component
+from forestay.kube import parse_quantity
+from forestay.runtime.drift import digest
+
+MARKER = "forestay.settings"
+# A standby cannot run with less of these than its primary has.
+FOLLOW_PRIMARY = {
+    "max_connections": "100",
+    "max_locks_per_transaction": "64",
+    "max_prepared_transactions": "0",
+    "max_wal_senders": "10",
+    "max_worker_processes": "8",
+}
+# Patroni puts these on the command line, so the server never calls them pending.
+ON_COMMAND_LINE = FOLLOW_PRIMARY | {
+    "max_replication_slots": "10",
+    "track_commit_timestamp": "off",
+    "wal_level": "replica",
+}
+
+
+def marker(parameters: Mapping[str, str]) -> str:
+    """A server that shows this has read the file with those parameters."""
+    return digest(of_server(parameters))
+
+
+def server_parameters(component: Component, parameters: Mapping[str, str]) -> dict[str, str]:
+    defaults = {"archive_timeout": "60s", "wal_keep_size": "128MB", **ON_COMMAND_LINE}
+    for template in component.spec.volume_claim_templates:
+        if template.name == "data":  # so that a standby that is down cannot fill the disk
+            megabytes = max(64, int(parse_quantity(template.size)) // 2**22)
+            defaults["max_slot_wal_keep_size"] = f"{megabytes}MB"
+    given = of_server(parameters)
+    for name in given.keys() & {"track_commit_timestamp"}:
+        given[name] = "on" if is_on(given[name]) else "off"
+    for name in given.keys() & {"wal_level"}:
+        given[name] = given[name].lower()
+    return defaults | given | {MARKER: marker(parameters)}
+
+
+def shared_config(
+    component: Component, parameters: Mapping[str, str], least_synchronous: int = 0
+) -> dict[str, Any]:
+    config: dict[str, Any] = {
+        name: (is_on if setting.type == "bool" else int)(knob(parameters, name))
+        for name, (setting, _) in KNOBS.items()
+    }
+    return config | {
+        "synchronous_node_count": max(config["synchronous_node_count"], least_synchronous),
+        "failsafe_mode": True,
+        # An instance's slot lasts through its restarts, and goes when it is scaled away.
+        "member_slots_ttl": 0,
+        "slots": {name.replace("-", "_"): {"type": "physical"} for name in component.instances},
+        "ignore_slots": [{"type": "logical"}],  # Patroni would drop those that users make
+        "postgresql": {
+            "use_pg_rewind": True,
+            "use_slots": True,
+            "parameters": server_parameters(component, parameters),
+        },
+    }

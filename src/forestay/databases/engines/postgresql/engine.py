@@ -1,0 +1,166 @@
+"""The steps that the Cluster controller asks of PostgreSQL. Patroni carries them out."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from forestay.databases.api.definitions import Account
+from forestay.databases.engines.engine import Engine, Observation
+from forestay.databases.engines.group import Group
+from forestay.databases.engines.postgresql import patroni
+from forestay.databases.engines.postgresql.catalogue import is_on
+from forestay.databases.engines.postgresql.config import shared_config
+from forestay.databases.engines.postgresql.observer import Observer
+from forestay.databases.engines.postgresql.parameters import (
+    check_parameters,
+    knob,
+    major,
+    of_server,
+)
+from forestay.databases.engines.postgresql.probe import PSQL, Probe
+from forestay.databases.engines.postgresql.settling import settle
+from forestay.databases.model import Component, Database
+from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod
+from forestay.kube import Manifest, kinds
+from forestay.kube.rbac import rule
+from forestay.kube.times import seconds_since, timestamp
+
+SCOPE = "forestay.io/scope"
+# On the config record, `<primary> <time>`: every standby is made synchronous for a switchover.
+_ALL_SYNCHRONOUS = "forestay.io/all-synchronous"
+_ALL_SYNCHRONOUS_SECONDS = 60.0
+_RESTART_SECONDS = 90.0
+_EXPORTER_ROLE = """do $$ begin
+  if not exists (select from pg_roles where rolname = 'exporter') then
+    create role exporter login connection limit 5 in role pg_monitor;
+  end if;
+end $$"""
+
+
+class PostgreSQL(Engine):
+    labels_itself = True
+
+    def __init__(self) -> None:
+        self._observer = Observer()
+
+    def check(self, database: Database, component: Component) -> None:
+        check_parameters(component)
+
+    def check_change(self, before: Component, after: Component) -> None:
+        if major(before) != major(after):
+            raise Refusal(
+                f"{after.path}.serviceVersion: the data is from PostgreSQL {major(before)}, which "
+                f"{major(after)} cannot open, and major upgrades are not served",
+                f"Stay on {major(before)}. To move, make a new Cluster and copy the data with "
+                "pg_dumpall or logical replication.",
+                cause="version-not-served",
+            )
+
+    def notes(self, component: Component) -> Iterator[str]:
+        yield "PgBouncer (port 6432, tcp-pgbouncer) is not served: connect to port 5432."
+        commit = of_server(component.parameters).get("synchronous_commit", "on").lower()
+        waits = is_on(commit) or commit.startswith("remote")
+        if not (waits and is_on(knob(component.parameters, "synchronous_mode"))):
+            yield f"Commits of {component.name} wait for no standby, so a failover can lose some."
+
+    def restart_parameters(self, component: Component) -> Mapping[str, str]:
+        return {}  # the servers themselves say which need a restart
+
+    def rules(self, component: Component, pods: Sequence[str]) -> list[Manifest]:
+        return [
+            rule(kinds.CONFIG_MAP, ("list", "watch")),
+            rule(kinds.CONFIG_MAP, ("get", "patch")) | {"resourceNames": self.records(component)},
+            rule(kinds.POD, ("list", "watch")),
+            rule(kinds.POD, ("patch",)) | {"resourceNames": list(pods)},
+        ]
+
+    def pod_labels(self, component: Component) -> Mapping[str, str]:
+        return {SCOPE: component.full_name}
+
+    def records(self, component: Component) -> list[str]:
+        return [patroni.record_name(component, record) for record in patroni.RECORDS]
+
+    def can_hand_over(self, component: Component) -> bool:
+        return True
+
+    async def observe(self, group: Group) -> Observation:
+        return await self._observer.observe(group)
+
+    async def tend(self, group: Group, observation: Observation) -> None:
+        if not group.records.keys() >= set(self.records(group.component)):
+            return
+        await _configure(group, keep_parameters=observation.rejected is not None)
+        scene = self._observer.last_scene(group)
+        automatic = group.component.spec.instance_update_strategy.type != "OnDelete"
+        if scene.primary and automatic and settle(scene).restart_primary:
+            pod = group.pods[scene.primary]
+            self._observer.probes.forget(pod)
+            await _control(group, pod, "restart", "restart PostgreSQL")
+
+    async def provision(self, group: Group) -> None:
+        await group.run(
+            group.serving[0],
+            ["sh", "-c", PSQL],
+            purpose="create the exporter's role",
+            env={"SQL": _EXPORTER_ROLE},
+        )
+
+    async def create_account(self, group: Group, account: Account) -> None:
+        """Patroni makes them all, with the database."""
+
+    async def join(self, group: Group, pod: InstancePod) -> None:
+        """A claim that was kept from an earlier scale-in may be too old to catch up from."""
+        scene = self._observer.last_scene(group)
+        member = scene.patroni.members.get(pod.key.name)
+        primary = scene.probes.get(scene.primary or "", Probe()).server
+        standing = member and member.xlog_location and not (member.streams or member.is_primary)
+        if member and standing and primary and not primary.has_log_from(member.xlog_location):
+            await _control(group, pod, "reinit", "copy the data anew")
+
+    async def leave(self, group: Group, instance: str) -> None:
+        """`tend` has taken its slot out of the configuration, so the slot goes with the pod."""
+
+    async def hand_over(self, group: Group, leader: InstancePod, candidate: InstancePod) -> bool:
+        state, name = patroni.read(group), candidate.key.name
+        if state.config.get("synchronous_mode") and name not in state.synchronous:
+            if not _wants_all_synchronous(group, state):
+                wish = f"{leader.key.name} {timestamp()}"
+                await patroni.annotate(group, "config", {_ALL_SYNCHRONOUS: wish})
+            return False
+        await patroni.annotate(group, "failover", {"leader": leader.key.name, "member": name})
+        return True
+
+    async def terminate(self, group: Group) -> None:
+        """Patroni shuts each server down cleanly."""
+
+
+def _wants_all_synchronous(group: Group, state: patroni.Patroni) -> bool:
+    primary, _, since = (
+        patroni.annotations(group, "config").get(_ALL_SYNCHRONOUS, "").partition(" ")
+    )
+    # While the lock is free the switchover is under way, and its candidate must stay eligible.
+    moved = state.holder not in ("", primary)
+    return bool(since) and not moved and seconds_since(since) < _ALL_SYNCHRONOUS_SECONDS
+
+
+async def _configure(group: Group, *, keep_parameters: bool) -> None:
+    state = patroni.read(group)
+    parameters = state.parameters if keep_parameters else group.component.parameters
+    everyone = len(group.pods) - 1 if _wants_all_synchronous(group, state) else 0
+    config = shared_config(group.component, parameters, everyone)
+    if state.config.get("pause"):  # an administrator's, by patronictl
+        config["pause"] = True
+    if (config, parameters) != (state.config, state.parameters):
+        written = {
+            "config": json.dumps(config, sort_keys=True),
+            patroni.PARAMETERS: json.dumps(parameters, sort_keys=True),
+            patroni.EVER_SET: " ".join(sorted({*state.ever_set, *of_server(parameters)})),
+        }
+        await patroni.annotate(
+            group, "config", written | ({} if everyone else {_ALL_SYNCHRONOUS: None})
+        )
+
+
+async def _control(group: Group, pod: InstancePod, verb: str, purpose: str) -> None:
+    command = ["patronictl", verb, "--force", group.component.full_name, pod.key.name]
+    await group.run(pod, command, purpose=purpose, seconds=_RESTART_SECONDS)

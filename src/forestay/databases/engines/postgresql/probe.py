@@ -1,0 +1,109 @@
+"""Asks a server about itself, by command in its pod."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+import msgspec
+
+from forestay.causes.text import presentable, steady
+from forestay.databases.engines.group import Group
+from forestay.databases.engines.postgresql.config import MARKER, ON_COMMAND_LINE
+from forestay.databases.views import InstancePod
+from forestay.kube import ForestayError
+from forestay.runtime import Obstacle
+
+_PROBE_SECONDS = 4
+# The superuser's own settings must not change what these statements mean.
+PSQL = (
+    "PGOPTIONS='-c search_path=pg_catalog -c statement_timeout=10s -c synchronous_commit=local' "
+    'psql -XAtq -v ON_ERROR_STOP=1 --username=postgres --command="$SQL"'
+)
+_SCRIPT = f"df -Pk /var/lib/postgresql | tail -1; {PSQL} 2>/dev/null || true"
+_QUERY = f"""
+select json_build_object(
+  'version', split_part(current_setting('server_version'), ' ', 1),
+  'marker', coalesce(current_setting('{MARKER}', true), ''),
+  'fixed', (select json_object_agg(name, setting) from pg_settings
+            where name = any('{{{",".join(ON_COMMAND_LINE)}}}')),
+  'pending', array(select lower(name) from pg_settings where pending_restart order by 1),
+  'overridden', array(select lower(name) from pg_file_settings
+                      where sourcefile like '%/postgresql.auto.conf' order by 1),
+  'oldest_wal', (select coalesce(min(substr(name, 9)), '') from pg_ls_waldir()
+                 where name ~ '^[0-9A-F]{{24}}$'),
+  'archiving_fails', (select coalesce(last_failed_time > coalesce(last_archived_time, '-infinity'),
+                                      false) from pg_stat_archiver))
+"""
+# The server checks a value as it would at its start, and needs no data to do so.
+_TRIAL = r"""
+mkdir -p /tmp/trial && : >/tmp/trial/postgresql.conf && set -f
+printf '%s\n' "$SETTINGS" | while IFS= read -r setting; do
+  postgres -D /tmp/trial -c "$setting" -C port 2>&1 >/dev/null | grep FATAL && break
+  case $setting in *_preload_libraries=*)
+    for name in $(echo "${setting#*=}" | tr ',"' '  '); do
+      [ -e "/opt/postgresql/lib/${name#\$libdir/}.so" ] || echo "there is no library \"$name\""
+    done
+  esac
+done; true
+"""
+_COMPLAINT = re.compile(r"(?:FATAL|PANIC|pg_\w+: (?:error|fatal)): +(.*)")
+_ORDINARY = re.compile(r"the database system is|terminating|authentication failed|role \"")
+_POSITION = re.compile(r"\b[0-9A-F]{1,8}/[0-9A-F]{1,8}\b")
+_SEGMENT_BITS = 24
+
+
+class Server(msgspec.Struct, frozen=True):
+    version: str
+    marker: str
+    fixed: dict[str, str]
+    pending: list[str]
+    overridden: list[str]
+    oldest_wal: str
+    archiving_fails: bool
+
+    def has_log_from(self, position: int) -> bool:
+        high, low = int(self.oldest_wal[:8] or "0", 16), int(self.oldest_wal[8:] or "0", 16)
+        return position >= (high << 32) + (low << _SEGMENT_BITS)
+
+
+class Probe(msgspec.Struct, frozen=True):
+    used: int = 0
+    available: int = 0
+    server: Server | None = None
+
+
+async def probe(group: Group, pod: InstancePod) -> Probe | None:
+    """None if the pod cannot be reached."""
+    try:
+        printed = await group.run(
+            pod, ["sh", "-c", _SCRIPT], purpose="probe", env={"SQL": _QUERY}, seconds=_PROBE_SECONDS
+        )
+        disk, _, answer = printed.partition("\n")
+        used, available = map(int, disk.split()[-4:-2])
+        return Probe(used, available, msgspec.json.decode(answer, type=Server) if answer else None)
+    except (Obstacle, ValueError):
+        return None
+
+
+async def trial(group: Group, pod: InstancePod, parameters: Mapping[str, str]) -> str:
+    """The server's objection to these parameters, if it has one. Raises `Obstacle`."""
+    lines = "\n".join(f"{name}={value}" for name, value in parameters.items())
+    printed = await group.run(
+        pod, ["sh", "-c", _TRIAL], purpose="try the parameters", env={"SETTINGS": lines}
+    )
+    return presentable(printed.partition("\n")[0].rpartition("FATAL:")[2], 300)
+
+
+async def complaint(group: Group, pod: InstancePod) -> str:
+    """The last fatal error in the end of the pod's log, or nothing."""
+    log = ""
+    with suppress(ForestayError):
+        container = pod.spec.containers[0].name
+        log = await group.client.logs(
+            pod.key.name, pod.key.namespace, container=container, tail_lines=60, limit_bytes=2**16
+        )
+    errors = [text for text in _COMPLAINT.findall(log) if not _ORDINARY.match(text)]
+    text = errors[-1] if errors else ""
+    for password in group.passwords:
+        text = text.replace(password, "***")
+    return presentable(_POSITION.sub("*", steady(text)), 300)
