@@ -1,0 +1,1 @@
+"""Backups, WAL archiving and restores with pgBackRest, from inside an instance's pod."""

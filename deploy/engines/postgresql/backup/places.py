@@ -1,0 +1,13 @@
+"""Where things are in the pod."""
+
+import os
+from pathlib import Path
+
+DATA = Path(os.environ.get("PGDATA", "/var/lib/postgresql/data"))
+SOCKETS = Path("/run/postgresql")
+SCRATCH = Path("/tmp/backup")
+# From a Secret that exists while the component archives continuously.
+ARCHIVING = Path("/etc/backup/settings")
+# Written for as long as a backup runs here, since it needs the WAL of that time.
+TAKING = SCRATCH / "taking"
+ARCHIVE_ERROR = SCRATCH / "archive-error"

@@ -1,0 +1,105 @@
+"""One component's folder in a BackupRepo, as pgBackRest sees it."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from backup.places import DATA, SCRATCH, SOCKETS
+from backup.programs import Failure, gist, lock, run, write
+
+STANZA = "db"
+BACKUPS = f"backup/{STANZA}"
+ARCHIVE = f"archive/{STANZA}"
+_UNREADABLE = 99
+_OPTIONS = {
+    "stanza": STANZA,
+    "pg1-path": str(DATA),
+    "pg1-socket-path": str(SOCKETS),
+    "pg1-user": "postgres",
+    "lock-path": str(SCRATCH / "locks"),
+    "spool-path": str(SCRATCH / "spool"),
+    "log-level-file": "off",
+    "log-level-console": "off",
+    "log-level-stderr": "warn",
+    "log-timestamp": "n",
+    "compress-type": "zst",
+    "repo1-cipher-type": "aes-256-cbc",
+    # The operator decides what expires.
+    "repo1-retention-full": "9999999",
+}
+
+
+@dataclass(frozen=True)
+class BackupSet:
+    label: str
+    prior: str | None
+    stopped: int
+    """In seconds since the epoch, rounded down."""
+    first_wal: str
+    size: int
+    made_for: str
+    """The UID of its Backup."""
+
+
+class Store:
+    """`settings` has pgBackRest's `options`, the `files` that some name, and maybe a `relay`."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        options = _OPTIONS | settings["options"]
+        for option, text in settings.get("files", {}).items():
+            path = SCRATCH / "files" / hashlib.sha256(text.encode()).hexdigest()
+            write(path, text)
+            options[option] = str(path)
+        if target := settings.get("relay"):
+            from backup.relay import (
+                relay,
+            )  # asyncio is slow to load, and this runs for each segment
+
+            options["repo1-storage-host"] = "127.0.0.1"
+            options["repo1-storage-port"] = str(relay(*target))
+            options["repo1-storage-verify-tls"] = "n"
+        # By the environment, where no other user sees the secrets and no value needs quoting.
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("PGBACKREST_")
+        } | {f"PGBACKREST_{name.upper().replace('-', '_')}": v for name, v in options.items()}
+
+    def run(self, *arguments: str) -> str:
+        return run(["pgbackrest", "--no-config", *arguments], self.environment)
+
+    def prepare(self) -> None:
+        """Makes the folder's index files, if they are missing."""
+        with lock("prepare"):
+            self.run("stanza-create")
+
+    def names(self, folder: str, *options: str) -> list[str]:
+        return self.run("repo-ls", *options, folder).splitlines()
+
+    def remove(self, folder: str) -> None:
+        self.run("repo-rm", "--recurse", folder)
+
+    def segments(self) -> set[str]:
+        """The names of the whole WAL segments in the archive."""
+        files = (path.rpartition("/")[2] for path in self.names(ARCHIVE, "--recurse"))
+        return {name[:24] for name in files if name[24:25] == "-" and not name.endswith(".tmp")}
+
+    def sets(self) -> list[BackupSet]:
+        """Oldest first. The index still lists those that were deleted since the last backup."""
+        (stanza,) = json.loads(self.run("info", "--output=json"))
+        if stanza["status"]["code"] == _UNREADABLE:  # and yet it exits with 0
+            raise Failure(gist(stanza["repo"][0]["status"]["message"]))
+        return [
+            BackupSet(
+                label=one["label"],
+                prior=one["prior"],
+                stopped=one["timestamp"]["stop"],
+                first_wal=one["archive"]["start"],
+                size=one["info"]["repository"]["delta"],
+                made_for=one.get("annotation", {}).get("uid", ""),
+            )
+            for one in stanza["backup"]
+        ]
+
+    def has(self, label: str) -> bool:
+        return "backup.manifest" in self.names(f"{BACKUPS}/{label}")

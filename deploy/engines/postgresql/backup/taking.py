@@ -1,0 +1,113 @@
+"""One backup, in a process of its own, so that it needs no connection to the operator."""
+
+import json
+import os
+import signal
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from backup.archive import continuous
+from backup.places import SCRATCH, TAKING
+from backup.programs import Failure, detach, lock, write
+from backup.store import ARCHIVE, BACKUPS, BackupSet, Store
+
+_OPTIONS = (
+    "--start-fast",
+    # With its WAL inside, a backup does not depend on the archive.
+    "--archive-copy",
+    "--archive-timeout=300",
+    "--repo1-bundle",
+    "--no-resume",
+    "--no-expire-auto",
+)
+
+
+def follow(job: str) -> dict[str, Any]:
+    """Starts the job if it is new. The result is empty while it runs."""
+    started, result = SCRATCH / f"{job}.pid", SCRATCH / f"{job}.json"
+    with lock(job, wait=False) as held:
+        if held is None:
+            return {}
+        if result.exists():
+            return dict(json.loads(result.read_text()))
+        if started.exists():
+            return {"error": "Its process was killed, or its container restarted"}
+        write(started, str(detach("take", job, holding=[held])))
+        return {}
+
+
+def cancel(job: str) -> dict[str, Any]:
+    """Its result, if it had already ended."""
+    with lock(job, wait=False) as free:
+        if free is None:
+            with suppress(ProcessLookupError):
+                os.killpg(int((SCRATCH / f"{job}.pid").read_text()), signal.SIGKILL)
+    with lock(job):
+        result = SCRATCH / f"{job}.json"
+        if not result.exists():
+            write(result, json.dumps({"error": "It was cancelled"}))
+        return dict(json.loads(result.read_text()))
+
+
+def take(job: str, request: dict[str, Any]) -> None:
+    try:
+        with lock("repo"):
+            result = asdict(_take(request["store"], request["uid"], request["parents"]))
+    except (Failure, OSError) as failure:
+        result = {"error": str(failure)}
+    write(SCRATCH / f"{job}.json", json.dumps(result))
+
+
+def _take(settings: dict[str, Any], uid: str, parents: Collection[str]) -> BackupSet:
+    """It is incremental if the newest backup is one of `parents`, and else full."""
+    store = Store(settings)
+    store.prepare()
+    newest = next((one for one in reversed(store.sets()) if store.has(one.label)), None)
+    if newest and newest.made_for == uid:  # by an attempt whose pod went before it could say so
+        _verify(store, newest.label)
+        return newest
+    kind = "incr" if newest and newest.label in parents else "full"
+    before = _wal_folders(store)
+    try:
+        with lock("taking"):
+            write(TAKING, json.dumps(settings))
+            try:
+                store.run("backup", f"--type={kind}", f"--annotation=uid={uid}", *_OPTIONS)
+            finally:
+                TAKING.unlink()
+        made = store.sets()[-1]
+        _verify(store, made.label)
+        return made
+    finally:
+        if not _is_archived_to(settings):
+            with suppress(Failure):
+                for folder in _wal_folders(store) - before:
+                    store.remove(f"{ARCHIVE}/{folder}")
+
+
+def _is_archived_to(settings: dict[str, Any]) -> bool:
+    path = "repo1-path"
+    return bool((always := continuous()) and always["options"][path] == settings["options"][path])
+
+
+def _wal_folders(store: Store) -> set[str]:
+    versions = store.names(ARCHIVE, "--filter=^[0-9]+-[0-9]+$")
+    return {
+        f"{version}/{folder}"
+        for version in versions
+        for folder in store.names(f"{ARCHIVE}/{version}", "--filter=^[0-9A-F]{16}$")
+    }
+
+
+def _verify(store: Store, label: str) -> None:
+    """Reads every file back. pgBackRest exits with 0 whatever it finds."""
+    try:
+        report = store.run("verify", f"--set={label}", "--output=text", "--verbose")
+        if f"backup: {label}, status: valid," not in report:
+            raise Failure(f"It does not read back as written: {' '.join(report.split())[:400]}")
+    except Failure:
+        with suppress(Failure):
+            store.remove(f"{BACKUPS}/{label}")
+        raise
