@@ -1,0 +1,1 @@
+"""PostgreSQL under faults, beside bare Patroni."""

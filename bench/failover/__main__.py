@@ -1,0 +1,98 @@
+"""Breaks PostgreSQL's primary while clients write, beside bare Patroni. Needs root.
+
+    python -m bench.failover [--rounds 5] [FAULT...]
+
+Exits with 1 if our database lost an acknowledged row, or had two instances take writes at once.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from bench.failover import ledger
+from bench.failover.faults import FAULTS
+from bench.failover.stage import Database, Stage, wait
+from forestay.local.processes import ProcessGroup
+from tests.real.harness import Images, RealCluster, obstacle, real_cache
+
+_STEADY_SECONDS = 2.0
+# A write can still be acknowledged just after a fault, before it bites.
+_BITING_SECONDS = 2.0
+
+
+def strike(stage: Stage, name: str) -> list[float]:
+    """For each database, its longest time without writes."""
+    start = time.monotonic()
+    with FAULTS[name](stage):
+        struck = time.monotonic()
+        for database in stage.both:
+            wait(f"writes to {database.scope}", lambda one=database: _writes_again(one, struck))
+    stage.settle()
+    end = time.monotonic()
+    return [ledger.longest_silence(list(one.writers.acks), start, end) for one in stage.both]
+
+
+def _writes_again(database: Database, struck: float) -> bool:
+    now = time.monotonic()
+    steady = ledger.longest_silence(database.writers.acks[-500:], now - _STEADY_SECONDS, now) < 0.8
+    return steady and now > struck + _BITING_SECONDS + _STEADY_SECONDS
+
+
+def audit(database: Database) -> tuple[int, int, int]:
+    """Rows acknowledged, lost, and taken by a rival."""
+    acks = list(database.writers.acks)
+    stored = set(database.query("select n from rows"))
+    return len(acks), len(ledger.lost(acks, stored)), len(ledger.rivals(acks))
+
+
+def run(stage: Stage, names: list[str], rounds: int) -> bool:
+    silences = defaultdict(list)
+    for name in names * rounds:
+        stage.align()
+        silences[name].append(pair := strike(stage, name))
+        print(f"{name}: {pair[0]:.1f} s, bare {pair[1]:.1f} s", file=sys.stderr, flush=True)
+    print("| Seconds without writes | Forestay: mean, worst | Bare Patroni | Ratio of means |")
+    print("|---|---|---|---|")
+    for name, pairs in {**silences, "all": [p for each in silences.values() for p in each]}.items():
+        sides = list(zip(*pairs, strict=True))
+        ours, bare = map(statistics.mean, sides)
+        cells = " | ".join(f"{statistics.mean(side):.1f}, {max(side):.1f}" for side in sides)
+        print(f"| {name} ({len(pairs)}) | {cells} | {ours / bare:.2f} |")
+    audits = [audit(database) for database in stage.both]
+    for side, (acknowledged, lost, rivals) in zip(("Forestay", "Bare"), audits, strict=True):
+        print(
+            f"{side}: {acknowledged} rows acknowledged, {lost} lost, {rivals} by a second primary"
+        )
+    return not any(audits[0][1:])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("faults", nargs="*", metavar="FAULT", help=f"of: {', '.join(FAULTS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.faults) - FAULTS.keys():
+        parser.error(f"{unknown.pop()} is not one of: {', '.join(FAULTS)}")
+    if reason := obstacle():
+        parser.error(reason)
+    directory = Path(tempfile.mkdtemp(prefix="forestay-failover-"))
+    print(f"Logs: {directory}", file=sys.stderr)
+    with (
+        RealCluster(directory, Images(real_cache() / "images")) as cluster,
+        closing(ProcessGroup()) as processes,
+    ):
+        stage = Stage(cluster, processes)
+        try:
+            return 0 if run(stage, arguments.faults or list(FAULTS), arguments.rounds) else 1
+        finally:
+            for database in stage.both:
+                database.writers.stop()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,161 @@
+"""Two databases on the same two nodes, ours and bare Patroni, and their clients."""
+
+import base64
+import json
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http.client import HTTPException
+
+import psycopg
+
+from bench.failover import bare
+from bench.failover.writers import Writers, connect
+from forestay.kube import Manifest
+from forestay.local.processes import ProcessGroup
+from tests.real import builds
+from tests.real.harness import CommandError, RealCluster
+from tests.real.postgresql import example
+from tests.support import FORESTAY
+
+DATABASE_NODES = ("node-1", "node-2")
+CLIENT_NODE = "node-3"
+_CORE = "/api/v1/namespaces/default"
+_WAIT_SECONDS = 180
+
+
+def wait(what: str, holds: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(psycopg.Error, OSError, HTTPException, CommandError, LookupError):
+            if holds():
+                return
+        time.sleep(0.3)
+    raise TimeoutError(f"Waited {_WAIT_SECONDS} s for {what}")
+
+
+class Database:
+    def __init__(self, cluster: RealCluster, scope: str, service: str, password: str) -> None:
+        self.scope = scope
+        self.writers = Writers(password)
+        self._cluster = cluster
+        self._password = password
+        self._pods: dict[str, Manifest] = {}
+        self._address = self._get(f"services/{service}")["spec"]["clusterIP"]
+
+    def start_writing(self) -> None:
+        """Through the Service, and from each side of any partition straight to each instance."""
+        wait(f"{self.scope} to replicate", self.is_whole)
+        self.query("create table rows (n bigint primary key)")
+        nodes = self._cluster.nodes
+        self.writers.add(nodes[CLIENT_NODE], lambda: self._address, through_service=True)
+        for side in DATABASE_NODES:
+            for name in self._pods:
+                self.writers.add(
+                    nodes[side],
+                    lambda name=name: self._pods[name]["status"]["podIP"],
+                    through_service=False,
+                )
+
+    def query(self, sql: str) -> list:
+        with connect(self._cluster.nodes[CLIENT_NODE], self._address, self._password) as server:
+            cursor = server.execute(sql)
+            return [row[0] for row in cursor] if cursor.description else []
+
+    def is_whole(self) -> bool:
+        """Both instances are up, and Patroni has the standby on record as synchronous."""
+        names = (f"{self.scope}-{number}" for number in (0, 1))
+        self._pods.update({name: self._get(f"pods/{name}") for name in names})
+        synchronous = "select application_name from pg_stat_replication where sync_state = 'sync'"
+        recorded = self._get(f"configmaps/{self.scope}-sync")["metadata"]["annotations"]
+        return self.query(synchronous) == [recorded["sync_standby"]]
+
+    @property
+    def primary(self) -> str:
+        return self._get(f"configmaps/{self.scope}-leader")["metadata"]["annotations"]["leader"]
+
+    @property
+    def node(self) -> str:
+        return self._pods[self.primary]["spec"]["nodeName"]
+
+    def switch_over(self) -> None:
+        (heir,) = self._pods.keys() - {self.primary}
+        self.run("patronictl switchover --force --candidate " + heir)
+
+    def run(self, script: str) -> None:
+        self._cluster.kubectl("exec", self.primary, "--", "sh", "-c", script)
+
+    def _get(self, path: str) -> Manifest:
+        return self._cluster.control_plane.request("GET", f"{_CORE}/{path}")
+
+
+class Stage:
+    def __init__(self, cluster: RealCluster, processes: ProcessGroup) -> None:
+        self.cluster = cluster
+        self._processes = processes
+        self._environment = {"KUBECONFIG": str(cluster.kubeconfig)}
+        cluster.load(image := builds.engine(cluster.images, "postgresql", "16"), on=DATABASE_NODES)
+        install = [*FORESTAY, "install", "--no-operator", "--kubeconfig", cluster.kubeconfig]
+        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+        self.start_operator()
+        self._apply(_ours())
+        wait("the Cluster to run", self._is_running)
+
+        def read(what: str) -> Manifest:
+            return cluster.control_plane.request("GET", f"{_CORE}/{what}")
+
+        secret = read("secrets/orders-postgresql-account-postgres")["data"]["password"]
+        password = base64.b64decode(secret).decode()
+        settings = read("configmaps/orders-postgresql-config")["metadata"]["annotations"]["config"]
+        pod = read("pods/orders-postgresql-0")["spec"]
+        self._apply(*bare.manifests(image.name, password, json.loads(settings), pod))
+        self.ours = Database(cluster, "orders-postgresql", "orders-postgresql-postgresql", password)
+        self.bare = Database(cluster, bare.NAME, bare.NAME, password)
+        self.both = (self.ours, self.bare)
+        for database in self.both:
+            database.start_writing()
+
+    def start_operator(self) -> None:
+        command = (*FORESTAY, "run", "--operators", "databases", "--namespace", "default")
+        log = self.cluster.directory / "operator.log"
+        self._operator = self._processes.spawn(command, log, self._environment)
+
+    def kill_operator(self) -> None:
+        self._operator.kill()
+        self._operator.wait()
+        self.cluster.kubectl("delete", "lease", "forestay-databases")
+
+    def settle(self) -> None:
+        for database in self.both:
+            wait(f"{database.scope} to be whole", database.is_whole)
+        wait("the Cluster to run", self._is_running)
+
+    def align(self) -> None:
+        """Puts both primaries on one node, so that one fault hits both."""
+        if self.bare.node != self.ours.node:
+            self.bare.switch_over()
+            wait(
+                "bare to switch over",
+                lambda: self.bare.is_whole() and self.bare.node == self.ours.node,
+            )
+
+    def _is_running(self) -> bool:
+        path = "/apis/apps.kubeblocks.io/v1/namespaces/default/clusters/orders"
+        return self.cluster.control_plane.request("GET", path)["status"]["phase"] == "Running"
+
+    def _apply(self, *manifests: Manifest) -> None:
+        listed = {"apiVersion": "v1", "kind": "List", "items": manifests}
+        self.cluster.kubectl("apply", "--filename=-", stdin=json.dumps(listed))
+
+
+def _ours() -> Manifest:
+    hostname = "kubernetes.io/hostname"
+    nodes = {"matchExpressions": [{"key": hostname, "operator": "In", "values": DATABASE_NODES}]}
+    peers = {"matchLabels": {"app.kubernetes.io/instance": "orders"}}
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    affinity = {
+        "nodeAffinity": {required: {"nodeSelectorTerms": [nodes]}},
+        "podAntiAffinity": {required: [{"labelSelector": peers, "topologyKey": hostname}]},
+    }
+    return example("default", schedulingPolicy={"affinity": affinity}, disableExporter=True)

@@ -1,0 +1,212 @@
+"""What the PostgreSQL engine accepts, and what it makes of Patroni's reports."""
+
+import json
+from dataclasses import replace
+
+import msgspec
+import pytest
+
+from forestay.databases.engines import engine_of
+from forestay.databases.engines.group import Group
+from forestay.databases.engines.postgresql import config, patroni
+from forestay.databases.engines.postgresql.health import Scene, judge
+from forestay.databases.engines.postgresql.probe import Probe, Server
+from forestay.databases.engines.postgresql.settling import settle
+from forestay.databases.refusal import Refusal
+from forestay.databases.resolve.catalogue import Pin
+from forestay.databases.shipped import engines
+from forestay.databases.views import InstancePod
+from forestay.kube import Resource
+from tests.databases.samples import cluster, planned
+
+FIRST, SECOND, THIRD = (f"db-postgresql-{n}" for n in range(3))
+PRIMARY = {"state": "running", "role": "primary", "xlog_location": 9 << 24}
+STANDBY = {"state": "running", "role": "replica", "xlog_location": 9 << 24}
+STREAMING = STANDBY | {"replication_state": "streaming"}
+SHIPPED = engines()
+
+
+def plan(parameters=None, pins=None, **component):
+    spec = {"clusterDef": "postgresql", "parameters": {"postgresql": parameters or {}}}
+    wanted = cluster(spec=spec, **{"componentDef": ""} | component)
+    wanted["spec"]["componentSpecs"][0]["name"] = "postgresql"
+    return planned(wanted, *SHIPPED, pins=pins)
+
+
+def component(*arguments, **options):
+    return plan(*arguments, **options).database.components[0]
+
+
+def scene(*members, parameters=None, synchronous=SECOND, servers=None, overdue=None):
+    """One member for each pod from 0, or None where there is no pod."""
+    database = plan(parameters, replicas=len(members)).database
+    own, parameters = database.components[0], parameters or {}
+
+    def pod(name, member):
+        running = [{"name": "postgresql", "state": {"running": {}}}]
+        ready = [{"type": "Ready", "status": str(member["state"] == "running")}]
+        return {
+            "metadata": {"name": name, "annotations": {"status": json.dumps(member)}},
+            "spec": {"containers": [{"name": "postgresql"}]},
+            "status": {"containerStatuses": running, "conditions": ready},
+        }
+
+    shared = {
+        "initialize": "7",
+        "config": json.dumps(config.shared_config(own, parameters)),
+        patroni.PARAMETERS: json.dumps(parameters),
+        patroni.EVER_SET: " ".join(parameters),
+    }
+    records = {
+        f"db-postgresql-{name}": msgspec.convert({"metadata": {"annotations": marks}}, Resource)
+        for name, marks in (
+            ("config", shared),
+            ("leader", {"leader": FIRST}),
+            ("sync", {"leader": FIRST, "sync_standby": synchronous}),
+        )
+    }
+    pods = {
+        name: msgspec.convert(pod(name, member), InstancePod)
+        for name, member in zip(own.instances, members, strict=True)
+        if member
+    }
+    group = Group(None, database, own, pods, (), own.instances, records)
+    usual = Server("16.1", config.marker(parameters), config.ON_COMMAND_LINE, [], [], "", False)
+    probes = {
+        name: Probe(1, 9, msgspec.structs.replace(usual, **(servers or {}).get(name, {})))
+        for name in pods
+    }
+    return Scene(group, patroni.read(group), probes, overdue or {})
+
+
+@pytest.mark.parametrize(
+    ("parameters", "said"),
+    [
+        ({"max_conections": "200"}, "Did you mean max_connections"),
+        ({"max_connections": "5"}, "from 25 to"),
+        ({"max_connections": "0200"}, "whole number"),
+        ({"max_connections": "200.5"}, "whole number"),
+        ({"work_mem": "4mb"}, "with a unit: B, kB, MB"),
+        ({"work_mem": "4s"}, "with a unit"),
+        ({"jit": "maybe"}, "on or off"),
+        ({"wal_level": "minimal"}, "replica, logical"),
+        ({"Archive_Command": "true"}, "set by Forestay"),
+        ({"forestay.settings": "x"}, "set by Forestay"),
+        ({"application_name": "a\nfsync = off"}, "one line"),
+        ({"a.b = 1\nfsync": "off"}, "not a setting"),
+        ({"TimeZone": "UTC", "timezone": "UTC"}, "two spellings"),
+        ({"transaction_timeout": "5s"}, "not a setting of PostgreSQL 16"),
+        ({"patroni.tll": "30"}, "patroni.ttl"),
+        ({"patroni.retry_timeout": "10"}, "which is 22"),
+        ({"shared_buffers": "1GB"}, "memory limit"),
+    ],
+)
+def test_a_bad_parameter_is_refused_with_its_fix(parameters, said):
+    with pytest.raises(Refusal, match=said):
+        plan(parameters, serviceVersion="16", resources={"limits": {"memory": "1Gi"}})
+
+
+def test_parameters_reach_patroni_and_change_no_pod():
+    given = {"Work_Mem": "1.5 GB", "pg_stat_statements.max": "500", "patroni.ttl": "30"}
+    given |= {"synchronous_commit": "true", "random_page_cost": "1.1"}
+    shared = config.shared_config(component(given), given)
+    assert (shared["ttl"], shared["synchronous_mode"], shared["failsafe_mode"]) == (30, True, True)
+    assert shared["postgresql"]["parameters"]["work_mem"] == "1.5 GB"
+    assert shared["slots"].keys() == {"db_postgresql_0", "db_postgresql_1"}
+    assert plan(given).components[0].revision == plan().components[0].revision
+
+
+def test_a_version_gets_the_image_of_its_major_and_never_another():
+    assert component(serviceVersion="14.7.2").definition.name == "postgresql-14"
+    assert component().definition.name == "postgresql-17"
+    for absent in ("15.7.0", "1", "140"):
+        with pytest.raises(Refusal, match="Use one of: 14, 16, 17"):
+            plan(serviceVersion=absent)
+    old, new = component(serviceVersion="14"), component(serviceVersion="16")
+    with pytest.raises(Refusal, match="major upgrades"):
+        engine_of(new).check_change(old, new)
+
+
+def test_an_image_stays_until_its_owner_asks_for_another_version():
+    pins = {"postgresql": Pin("postgresql-16", "16", {"postgresql": "old"}, "16.4")}
+
+    def image(version):
+        return component(pins=pins, serviceVersion=version).definition.images["postgresql"]
+
+    assert image("16.4") == image("") == "old" != image("16.5")
+
+
+def test_a_drain_is_held_by_the_primary_alone_and_patroni_may_change_only_its_own():
+    made = {(m["kind"], m["metadata"]["name"]): m for m in plan(replicas=3).objects}
+    budgets = [m["spec"] for (kind, _), m in made.items() if kind == "PodDisruptionBudget"]
+    assert {
+        (one["selector"]["matchExpressions"][0]["operator"], one["minAvailable"]) for one in budgets
+    } == {("In", 1), ("NotIn", 1)}
+    for rule in made["Role", "kb-db-postgresql"]["rules"]:
+        assert rule.get("resourceNames") or set(rule["verbs"]) == {"list", "watch"}
+
+
+def test_the_synchronous_standby_is_the_first_heir():
+    seen = judge(scene(PRIMARY, STREAMING, STREAMING, synchronous=THIRD))
+    assert (seen.heirs, seen.unwell, seen.risks) == ([THIRD, SECOND], {}, [])
+
+
+def test_without_a_synchronous_standby_a_rollout_waits_and_the_risk_is_told():
+    seen = judge(scene(PRIMARY, STREAMING, synchronous=""))
+    assert list(seen.unwell) == [SECOND]
+    assert [risk.cause for risk in seen.risks] == ["no-sync-standby"]
+    assert not judge(scene(PRIMARY, synchronous="")).risks
+
+
+@pytest.mark.parametrize(
+    ("members", "error", "cause", "said"),
+    [
+        ((None, STANDBY), "", "no-leader", f"--candidate {SECOND}"),
+        ((None, {"state": "stopped", "role": "uninitialized"}), "", "no-leader", "volume is empty"),
+        ((PRIMARY, STANDBY), "no route", "replication-broken", "no route"),
+        ((PRIMARY, STANDBY | {"xlog_location": 5}), "", "replication-broken", "no longer has"),
+        ((PRIMARY, {"state": "creating replica"}), "refused", "instance-failing", "refused"),
+    ],
+)
+def test_a_trouble_that_lasts_becomes_a_fault(members, error, cause, said):
+    servers = {FIRST: {"oldest_wal": "0000000000000008"}}
+    assert not judge(scene(*members, synchronous="", servers=servers)).failed
+    late = scene(*members, synchronous="", servers=servers, overdue={SECOND: error})
+    fault = judge(late).failed[SECOND]
+    assert fault.cause == cause
+    assert said in fault.message
+
+
+def test_a_long_copy_is_no_fault():
+    seen = judge(scene(PRIMARY, {"state": "creating replica"}, overdue={SECOND: ""}))
+    assert (seen.failed, seen.busy) == ({}, {SECOND: "it is copying the data"})
+
+
+def test_a_filling_disk_and_failing_archiving_are_told_while_all_still_works():
+    now = scene(PRIMARY, STREAMING, servers={FIRST: {"archiving_fails": True}})
+    full = msgspec.structs.replace(now.probes[SECOND], used=85, available=15)
+    seen = judge(replace(now, probes={**now.probes, SECOND: full}))
+    assert [risk.cause for risk in seen.risks] == ["disk-filling", "archiving-failing"]
+    assert not seen.failed
+
+
+def limits(connections):
+    return {"fixed": config.ON_COMMAND_LINE | {"max_connections": connections}}
+
+
+def test_a_limit_is_raised_by_replacing_pods_and_lowered_on_the_primary_first():
+    raised = settle(scene(PRIMARY, STREAMING, parameters={"max_connections": "200"}))
+    assert (raised.stale, raised.restart_primary) == ([FIRST, SECOND], False)
+    lower = {"max_connections": "50"}
+    lowered = settle(scene(PRIMARY, STREAMING, parameters=lower))
+    assert (lowered.stale, lowered.restart_primary) == ([], True)
+    then = settle(scene(PRIMARY, STREAMING, parameters=lower, servers={FIRST: limits("50")}))
+    assert (then.stale, then.restart_primary) == ([SECOND], False)
+
+
+def test_nothing_restarts_before_it_has_read_the_file_or_for_what_nobody_asked():
+    unread = {SECOND: {"marker": "old"}}
+    early = settle(scene(PRIMARY, STREAMING, parameters={"max_connections": "50"}, servers=unread))
+    assert (early.stale, early.restart_primary, SECOND in early.pending) == ([], False, True)
+    other = settle(scene(PRIMARY, STREAMING, servers={FIRST: {"pending": ["huge_pages"]}}))
+    assert (other.stale, other.pending, other.unasked) == ([], {}, {FIRST: ["huge_pages"]})
