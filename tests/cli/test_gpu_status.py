@@ -63,6 +63,15 @@ def test_a_large_fleet_shows_every_broken_node_and_counts_the_ready_ones():
     assert "zulu: driver, crash-loop" in text
 
 
+def test_a_thousand_nodes_that_are_broken_alike_are_counted_too():
+    lines = drawn(*(broken(f"gpu-{number}") for number in range(1000)), ready("zulu")).splitlines()
+    assert len(lines) < 55
+    assert [line.split()[:3] for line in lines[42:44]] == [
+        ["960", "more", "fault"],
+        ["zulu", "ready", "8"],
+    ]
+
+
 def test_the_policys_message_is_shown_less_what_the_nodes_say():
     message = "Policy/p: The spec is wrong.\nNode a, driver: Pod/ns/p: It fails."
     text = drawn(broken("a"), message=message)

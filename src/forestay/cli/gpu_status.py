@@ -10,8 +10,8 @@ from rich.text import Text
 from forestay.cli.output import plain, some
 from forestay.gpu.inspection.overview import NodeRow, Overview
 
-# Beyond this many, ready nodes are counted instead of listed.
-_MOST_READY_ROWS = 40
+# Beyond this many, nodes that are alike are counted instead of listed.
+_MOST_ROWS_ALIKE = 40
 _CELLS = {
     "ready": ("ok", "green"),
     "starting": ("start", "yellow"),
@@ -43,11 +43,14 @@ def _rows(stack: Overview) -> Iterator[list[Text]]:
     halves += [name.rpartition("-")[::2] for name in columns]
     for headings in zip(*halves, strict=True):
         yield [plain(heading, "bold") for heading in headings]
-    ready = [row for row in stack.nodes if row.state == "ready"]
-    rows = stack.nodes if len(ready) <= _MOST_READY_ROWS else _troubled_first(stack.nodes)
-    yield from (list(_cells(row, columns)) for row in rows)
-    if len(rows) < len(stack.nodes):
-        yield [plain(f"{len(stack.nodes) - len(rows)} more"), plain("ready", "green")]
+    groups = _alike(stack.nodes)
+    if max(map(len, groups)) <= _MOST_ROWS_ALIKE:
+        yield from (list(_cells(row, columns)) for row in stack.nodes)
+    else:
+        for rows in groups:
+            yield from (list(_cells(row, columns)) for row in rows[:_MOST_ROWS_ALIKE])
+            if rest := rows[_MOST_ROWS_ALIKE:]:
+                yield [plain(f"{len(rest)} more"), plain(rest[0].state, _STATES[rest[0].state])]
     yield []
 
 
@@ -59,9 +62,12 @@ def _aligned(rows: Sequence[Sequence[Text]]) -> Iterator[Text]:
         yield line
 
 
-def _troubled_first(rows: Sequence[NodeRow]) -> list[NodeRow]:
-    ready = [row for row in rows if row.state == "ready"]
-    return [row for row in rows if row.state != "ready"] + ready[:_MOST_READY_ROWS]
+def _alike(nodes: Sequence[NodeRow]) -> list[list[NodeRow]]:
+    """The nodes by state and cause, with the ready ones last."""
+    groups: dict[tuple[str, str, str], list[NodeRow]] = defaultdict(list)
+    for row in nodes:
+        groups[row.state, row.component, row.cause].append(row)
+    return sorted(groups.values(), key=lambda rows: rows[0].state == "ready")
 
 
 def _columns(stack: Overview) -> list[str]:
@@ -106,13 +112,9 @@ def _beyond_nodes(stack: Overview) -> list[str]:
 
 
 def _troubles(nodes: Sequence[NodeRow]) -> Iterator[Text]:
-    groups: dict[tuple[str, str], list[NodeRow]] = defaultdict(list)
-    for row in nodes:
-        if row.cause:
-            groups[row.component, row.cause].append(row)
-    for (component, cause), rows in groups.items():
+    for rows in (group for group in _alike(nodes) if group[0].cause):
         first, names = rows[0], some([row.name for row in rows])
-        yield plain(f"  {names}: {component}, {cause}", _STATES[first.state])
+        yield plain(f"  {names}: {first.component}, {first.cause}", _STATES[first.state])
         yield plain(f"    {first.subject}: {first.summary}.")
         if first.fix:
             yield plain(f"    Fix: {first.fix}")
