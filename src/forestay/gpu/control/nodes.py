@@ -43,8 +43,8 @@ class NodeController:
             "gpu-node", nodes, self._reconcile, workers=WORKERS, report=False
         )
         nodes.subscribe(self._node_changed)
-        self._controller.watches(pods, _node_of)
-        evidence.on_pod.append(lambda pod: self._touch(pod.node))
+        pods.subscribe(self._pod_changed)
+        evidence.on_pod.append(lambda pod: self._touch(pod.node, first=pod.looks_broken))
         evidence.on_daemon_set.append(self._touch_unready)
         for assessor in assessors:
             self._follow(assessor.stack)
@@ -58,9 +58,16 @@ class NodeController:
 
         stack.subscribe(plan_changed)
 
-    def _touch(self, name: str) -> None:
+    def _touch(self, name: str, *, first: bool = False) -> None:
+        """Bad news goes `first`, or it would wait behind a whole fleet that is turning ready."""
         if name:
-            self._controller.enqueue(Key("", name))
+            self._controller.enqueue(Key("", name), first=first)
+
+    def _pod_changed(self, old: OperandPod | None, new: OperandPod | None) -> None:
+        if old:
+            self._touch(old.node, first=old.ready and not (new and new.ready))
+        if new:
+            self._touch(new.node, first=new.looks_broken)
 
     def _touch_unready(self) -> None:
         for assessor in self._assessors:
@@ -71,6 +78,8 @@ class NodeController:
         if old and not new:
             for assessor in self._assessors:
                 assessor.record(old.metadata.name, Assessment())
+        elif old and new and old.ready and not new.ready:
+            self._touch(new.metadata.name, first=True)
 
     async def _reconcile(self, node: Node, ctx: Context) -> Outcome:
         name, now = node.metadata.name, datetime.now(UTC)
@@ -188,7 +197,3 @@ def _outcome(name: str, report: Report | None, recheck: float | None) -> Outcome
 
 def _severity(said: tuple[str, Assessment]) -> int:
     return _WORST_FIRST[said[1].report.state] if said[1].report else len(_WORST_FIRST)
-
-
-def _node_of(pod: OperandPod) -> list[Key]:
-    return [Key("", pod.node)] if pod.node else []
