@@ -1,7 +1,12 @@
 """Puts the database controllers together."""
 
+from forestay.databases.backups.controller import BackupController
 from forestay.databases.backups.expiry import Expiry
 from forestay.databases.backups.policy import Policies
+from forestay.databases.backups.repo_controller import RepoController
+from forestay.databases.backups.repos import Repos
+from forestay.databases.backups.restores import Restores
+from forestay.databases.backups.tasks import Tasks
 from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.cluster.controller import ClusterController
 from forestay.databases.cluster.definitions import setup_definitions
@@ -15,8 +20,12 @@ def setup_controllers(manager: Manager) -> None:
     inventory, rival = Inventory(manager), KubeBlocks(manager)
     acceptance = Acceptance(manager, inventory)
     setup_definitions(manager, inventory, rival)
-    clusters = ClusterController(manager, inventory, acceptance, rival)
+    repos, tasks = Repos(manager), Tasks(manager, inventory)
+    restores = Restores(manager, inventory, repos, tasks)
+    clusters = ClusterController(manager, inventory, acceptance, restores, rival)
+    RepoController(manager, repos, tasks, rival)
     policies = Policies(manager, inventory, acceptance, rival)
+    BackupController(manager, inventory, acceptance, policies, repos, tasks, rival)
     clusters.heed(policies.keep)
     clusters.watches(policies.policies, cluster_of)
     clusters.watches(policies.schedules, cluster_of)

@@ -527,6 +527,30 @@ spec:
                   incrementalCronExpression:
                     type: string
                 nullable: true
+              restore:
+                type: object
+                description: The Backup that a new Cluster starts from.
+                properties:
+                  source:
+                    type: object
+                    properties:
+                      apiGroup:
+                        type: string
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      namespace:
+                        type: string
+                        description: 'Default: the Cluster''s.'
+                  pitr:
+                    type: string
+                    description: For a continuous Backup, the time to restore to.
+                  parameters:
+                    type: object
+                    additionalProperties:
+                      type: string
+                nullable: true
               parameters:
                 type: object
                 additionalProperties:
@@ -555,9 +579,6 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
               storage:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
-              restore:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
               shardingSpecs:
@@ -1305,6 +1326,30 @@ spec:
                   incrementalCronExpression:
                     type: string
                 nullable: true
+              restore:
+                type: object
+                description: The Backup that a new Cluster starts from.
+                properties:
+                  source:
+                    type: object
+                    properties:
+                      apiGroup:
+                        type: string
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      namespace:
+                        type: string
+                        description: 'Default: the Cluster''s.'
+                  pitr:
+                    type: string
+                    description: For a continuous Backup, the time to restore to.
+                  parameters:
+                    type: object
+                    additionalProperties:
+                      type: string
+                nullable: true
               parameters:
                 type: object
                 additionalProperties:
@@ -1333,9 +1378,6 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
               storage:
-                x-kubernetes-preserve-unknown-fields: true
-                description: Not served. Setting it is refused.
-              restore:
                 x-kubernetes-preserve-unknown-fields: true
                 description: Not served. Setting it is refused.
               shardingSpecs:

@@ -114,6 +114,38 @@
 {{- if not $served }}{{ fail "The CRD opsrequests.apps.kubeblocks.io belongs to another operator and does not serve v1alpha1, which Forestay needs. Replacing it could lose stored fields, so nothing was changed: upgrade that CRD from its own project first." }}{{ end }}
 {{- end }}
 {{- end }}
+{{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentVersion" "" "backup-tools") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentVersion" "" "backup-tools")))) }}
+---
+apiVersion: apps.kubeblocks.io/v1
+kind: ComponentVersion
+metadata:
+  name: backup-tools
+  labels:
+    forestay.io/shipped: 'true'
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/resource-policy: keep
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    helm.sh/hook: post-install,post-upgrade
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    helm.sh/hook-delete-policy: hook-failed
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-name: {{ toJson .Release.Name }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentversions.apps.kubeblocks.io") }}
+    meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+spec:
+  compatibilityRules: []
+  releases:
+    -
+      name: '1'
+      serviceVersion: '1'
+      images:
+        backup-tools: {{ toJson (print .Values.operators.databases.engineRegistry "/forestay-backup-tools:1") }}
+{{- end }}
 {{- if not (and (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "componentdefinitions.apps.kubeblocks.io") (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "mariadb") (not (dig "metadata" "labels" "forestay.io/shipped" "" (lookup "apps.kubeblocks.io/v1" "ComponentDefinition" "" "mariadb")))) }}
 ---
 apiVersion: apps.kubeblocks.io/v1

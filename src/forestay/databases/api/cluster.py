@@ -192,6 +192,21 @@ class BackupSpec(Model, frozen=True, kw_only=True):
     incremental_cron_expression: str = ""
 
 
+class RestoreSource(Model, frozen=True, kw_only=True):
+    api_group: str = ""
+    kind: str = ""
+    name: str = ""
+    namespace: Annotated[str, Meta(description="Default: the Cluster's.")] = ""
+
+
+class RestoreSpec(Model, frozen=True, kw_only=True):
+    """The Backup that a new Cluster starts from."""
+
+    source: RestoreSource = RestoreSource()
+    pitr: Annotated[str, Meta(description="For a continuous Backup, the time to restore to.")] = ""
+    parameters: Labels = {}
+
+
 class ClusterSpec(Model, frozen=True, kw_only=True):
     termination_policy: Annotated[
         Literal["DoNotTerminate", "Halt", "Delete", "WipeOut"],
@@ -209,6 +224,7 @@ class ClusterSpec(Model, frozen=True, kw_only=True):
     tolerations: tuple[Open, ...] = ()
     tenancy: Literal["SharedNode", "DedicatedNode", ""] = ""
     backup: BackupSpec | None = None
+    restore: RestoreSpec | None = None
     # Ours. They sit beside `componentSpecs` because applying a manifest replaces that whole list.
     parameters: Annotated[
         dict[str, Labels], Meta(description="Engine settings by component, as Reconfiguring sets.")
@@ -222,7 +238,6 @@ class ClusterSpec(Model, frozen=True, kw_only=True):
     replicas: Refused = None
     resources: Refused = None
     storage: Refused = None
-    restore: Refused = None
     sharding_specs: Refused = None
     shardings: Refused = None
 

@@ -10,6 +10,7 @@ from forestay.causes import Finding, redact
 from forestay.databases.api import kinds as api
 from forestay.databases.api.cluster import Cluster
 from forestay.databases.api.status import ClusterStatus, ComponentStatus, Fault
+from forestay.databases.backups.restores import Restores
 from forestay.databases.cluster import report
 from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.cluster.claims import Claims
@@ -45,10 +46,16 @@ _REFUSAL_RECHECK_SECONDS = 15.0
 
 class ClusterController:
     def __init__(
-        self, manager: Manager, inventory: Inventory, acceptance: Acceptance, rival: KubeBlocks
+        self,
+        manager: Manager,
+        inventory: Inventory,
+        acceptance: Acceptance,
+        restores: Restores,
+        rival: KubeBlocks,
     ) -> None:
         self._inventory = inventory
         self._acceptance = acceptance
+        self._restores = restores
         self._witness = Witness(manager.client, inventory.pods)
         self._claims = Claims(inventory, self._witness)
         controller = manager.controller(
@@ -66,6 +73,7 @@ class ClusterController:
         self._risk_sources: list[RiskSource] = []
         wake_on_changes(controller, inventory)
         manager.metrics.registry.register(RiskMetrics(inventory.clusters))
+        controller.watches(restores.backups, restores.waiting_for)
         rival.on_change(controller.enqueue_all)
 
     def heed(self, risks_of: RiskSource) -> None:
@@ -132,7 +140,7 @@ class ClusterController:
         )
 
     async def _prepare(self, cluster: Cluster, ctx: Context) -> tuple[Plan, list[Finding]]:
-        plan = await self._acceptance.accept(cluster)
+        plan = await self._restores.prepare(cluster, await self._acceptance.accept(cluster), ctx)
         holdings = self._inventory.holdings(cluster.key)
         return plan, await keep_secrets(ctx.client, cluster, plan.database, holdings)
 
@@ -203,7 +211,10 @@ class ClusterController:
         _publish(cluster, ctx, statuses, faults)
 
     async def _diagnose(self, pods: Mapping[str, InstancePod]) -> dict[str, Finding]:
-        found = {name: await self._witness.diagnose(pod) for name, pod in pods.items()}
+        found = {
+            name: self._restores.diagnose(pod) or await self._witness.diagnose(pod)
+            for name, pod in pods.items()
+        }
         return {name: finding for name, finding in found.items() if finding}
 
 

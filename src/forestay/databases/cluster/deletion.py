@@ -6,6 +6,7 @@ from forestay.causes import Finding
 from forestay.databases import labels
 from forestay.databases.api import kinds as api
 from forestay.databases.api.cluster import Cluster
+from forestay.databases.backups.removal import wipe_out
 from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.cluster.companions import Companions, is_protected
 from forestay.databases.cluster.report import WAITING_RECHECK_SECONDS
@@ -48,6 +49,8 @@ class Deletion:
             waiting := await _delete_data(ctx.client, live, self._retained(live))
         ):
             return waiting
+        if live.spec.termination_policy == "WipeOut":
+            await wipe_out(ctx.client, live)
         await self._acceptance.accepted.forget(live)
         return Done()
 

@@ -8,6 +8,7 @@ import msgspec
 from forestay.databases import labels
 from forestay.databases.api.cluster import ClaimTemplate
 from forestay.databases.api.common import Open
+from forestay.databases.backups.mounts import mount_archive_settings
 from forestay.databases.engines import engine_of
 from forestay.databases.model import Component, Database
 from forestay.databases.plan.files import Files
@@ -93,6 +94,7 @@ def pod_spec(component: Component, environment: Environment, files: Sequence[Fil
     if component.spec.resources:
         spec["containers"][0]["resources"] = component.spec.resources
     spec["volumes"] = _volumes(component, spec.get("volumes", ()), files)
+    mount_archive_settings(component, spec)
     spec["subdomain"] = component.headless_service
     # Links would put variables such as MARIADB_PORT where engines look for their own settings.
     spec.setdefault("enableServiceLinks", False)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from forestay.databases import labels
 from forestay.databases.api.cluster import CertificateRef, Cluster, ClusterSpec, PasswordRef
 from forestay.databases.api.common import Open
 from forestay.databases.backups.policy_plan import check_backup_spec
@@ -32,12 +31,6 @@ def check_cluster(cluster: Cluster) -> None:
         raise Refusal(
             f"spec.{'shardings' if spec.shardings else 'shardingSpecs'}: sharding is not served",
             "Use spec.componentSpecs, or keep this Cluster with an operator that shards.",
-            cause="field-not-served",
-        )
-    if labels.RESTORE in cluster.metadata.annotations:
-        raise Refusal(
-            f"The annotation {labels.RESTORE} asks for a restore, which is not served",
-            "Remove it to start empty, and load the data with the engine's own tools.",
             cause="field-not-served",
         )
     if not spec.component_specs:

@@ -1,0 +1,179 @@
+"""Starts a new Backup: finds its component, repo and key, and records where its files go."""
+
+import re
+from datetime import timedelta
+
+import msgspec
+
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup, Files
+from forestay.databases.api.periods import period
+from forestay.databases.api.unserved import unserved
+from forestay.databases.backups import keys
+from forestay.databases.backups.methods import METHODS, Method, is_continuous, methods_of
+from forestay.databases.backups.policy import Policies
+from forestay.databases.backups.providers import check_path
+from forestay.databases.backups.record import Record
+from forestay.databases.backups.repos import Repos
+from forestay.databases.backups.sources import Source, Sources
+from forestay.databases.refusal import Refusal, listing
+from forestay.kube import Key, Manifest
+from forestay.kube.times import timestamp
+
+_DEADLINE = timedelta(hours=24)
+
+
+class Hopeless(Refusal):
+    """No waiting will help, so the Backup fails at once."""
+
+
+def deadline(backup: Backup) -> timedelta:
+    """From its creation. Raises `Refusal`."""
+    text = backup.metadata.annotations.get(labels.BACKUP_DEADLINE, "")
+    return period(text, f"The annotation {labels.BACKUP_DEADLINE}") or _DEADLINE
+
+
+class Admission:
+    def __init__(self, policies: Policies, sources: Sources, repos: Repos) -> None:
+        self._policies = policies
+        self._sources = sources
+        self._repos = repos
+
+    async def admit(self, record: Record) -> None:
+        """Raises `Refusal` for what it must wait for."""
+        backup = record.backup
+        _check_spec(backup)
+        if text := backup.metadata.annotations.get(labels.BACKUP_FILES):
+            record.place(_imported(text, _method(backup)))
+            record.set(imported=True)
+            record.end("Completed")
+            return
+        source, repo_name = self._source(backup)
+        cluster, component = source.cluster, source.group.component
+        method = _method(backup, methods_of(component))
+        await record.mark(
+            {
+                labels.INSTANCE: cluster.key.name,
+                labels.COMPONENT: component.name,
+                labels.BACKED_UP_UID: cluster.metadata.uid,
+                labels.BACKUP_TYPE: method.type,
+            }
+            | _if_short(labels.BACKUP_POLICY, backup.spec.backup_policy_name),
+            {labels.CLUSTER_SNAPSHOT: _snapshot(source)},
+        )
+        repo = self._repos.ready(repo_name, backup.key.namespace)
+        secret = keys.key_secret(cluster)
+        others = [
+            one for one in self._sources.of_cluster(cluster.key) if _needs(one, secret, backup)
+        ]
+        if not others:
+            await keys.create_key(record.ctx.client, secret)
+        key = await keys.read_key(record.ctx.client, secret)
+        folder = f"{cluster.key.name}-{keys.fingerprint(key)}"
+        parts = (repo.spec.path_prefix.strip("/"), cluster.key.namespace, folder, component.name)
+        files = Files(
+            repo=repo.key.name,
+            path="/".join(filter(None, parts)),
+            key_secret=secret.name,
+            service_version=component.definition.version,
+        )
+        if record.continuous:
+            _check_alone(files, [one for one in others if one.component == component.name])
+        record.place(files)
+        record.set(start_timestamp=timestamp(), failure=None)
+
+    def _source(self, backup: Backup) -> tuple[Source, str]:
+        """With the name of the repo that its policy asks for."""
+        policy = self._sources.policy(backup)
+        if not policy:
+            _method(backup)
+            namespace = backup.key.namespace
+            known = (p.key.name for p in self._sources.policies.values() if p.key[0] == namespace)
+            raise Refusal(
+                f'spec.backupPolicyName: "{backup.spec.backup_policy_name}" does not exist',
+                f"Make the Backup again, with one of: {listing(known)}.",
+                cause="referenced-object-missing",
+            )
+        cluster, _ = self._policies.target(policy)
+        source = self._sources.source(cluster, policy.component)
+        _method(backup, [m for m in methods_of(source.group.component) if m.name in policy.methods])
+        return source, policy.spec.backup_repo_name
+
+
+def _check_spec(backup: Backup) -> None:
+    try:
+        period(backup.spec.retention_period, "spec.retentionPeriod")
+        deadline(backup)
+    except Refusal as refusal:
+        raise Hopeless(refusal.problem, refusal.fix) from refusal
+    for field in unserved(backup.spec, "spec"):
+        raise Hopeless(f"{field.path} is not served", "Leave it out.", cause="field-not-served")
+
+
+def _method(backup: Backup, among: list[Method] | None = None) -> Method:
+    name, served = backup.spec.backup_method, list(METHODS.values()) if among is None else among
+    if METHODS.get(name) not in served:
+        raise Hopeless(
+            f'spec.backupMethod: "{name}" is not served' + ("" if among is None else " here"),
+            f"Make the Backup again, with one of: {listing(method.name for method in served)}.",
+            cause="method-not-served",
+        )
+    return METHODS[name]
+
+
+def _needs(other: Backup, secret: Key, backup: Backup) -> bool:
+    files = other.status.files
+    alive = other.key != backup.key and other.status.phase != "Failed"
+    return alive and files is not None and files.key_secret == secret.name
+
+
+def _check_alone(files: Files, others: list[Backup]) -> None:
+    """Two would write to, and expire, the same archive."""
+    for other in others:
+        same = other.status.path == f"/{files.path}" and other.status.backup_repo_name == files.repo
+        if is_continuous(other.spec.backup_method) and (same or not other.ended):
+            kind = Refusal if other.metadata.deletion_timestamp else Hopeless
+            raise kind(
+                f'The component already has the continuous Backup "{other.key.name}"',
+                f"Use that one, which goes on when it has no annotation {labels.STOPPED}, or "
+                "delete it first.",
+            )
+
+
+def _imported(text: str, method: Method) -> Files:
+    field = f"The annotation {labels.BACKUP_FILES}"
+    try:
+        files = msgspec.json.decode(text, type=Files)
+        check_path(files.path, f"{field}: path")
+        if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", files.key_secret):
+            raise msgspec.ValidationError("keySecret is not a name")
+        if method.type != "Continuous" and not re.fullmatch(r"\w[\w-]*", files.set, re.ASCII):
+            raise msgspec.ValidationError("set does not name a backup")
+    except msgspec.DecodeError as error:
+        fix = "Make the Backup again, with JSON that has repo, path, keySecret and set."
+        raise Hopeless(f"{field} cannot be read: {error}", fix) from error
+    except Refusal as refusal:
+        raise Hopeless(refusal.problem, refusal.fix) from refusal
+    return files
+
+
+def _snapshot(source: Source) -> str:
+    """The Cluster as a restore should make it again: of the same versions, whatever is newest."""
+    cluster, spec = source.cluster, msgspec.to_builtins(source.cluster.spec)
+    spec.pop("restore", None)
+    for written in spec["componentSpecs"]:
+        component = source.group.database.component(written.get("name", ""))
+        if component and not component.definition.legacy:
+            written.setdefault("serviceVersion", component.definition.version)
+    manifest: Manifest = {
+        "apiVersion": api.CLUSTER.api_version,
+        "kind": api.CLUSTER.name,
+        "metadata": {"name": cluster.key.name, "namespace": cluster.key.namespace},
+        "spec": spec,
+    }
+    return msgspec.json.encode(manifest).decode()
+
+
+def _if_short(label: str, value: str) -> dict[str, str]:
+    return {label: value} if len(value) < 64 else {}

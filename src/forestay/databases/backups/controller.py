@@ -1,0 +1,260 @@
+"""One pass over a Backup. All but a continuous one end by a deadline, as Completed or Failed."""
+
+import msgspec
+from msgspec.structs import replace
+
+from forestay.causes import Finding, redact
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Attempt, Backup
+from forestay.databases.api.status import Fault
+from forestay.databases.backups import keys, taking
+from forestay.databases.backups.admission import Admission, Hopeless, deadline
+from forestay.databases.backups.archiving import Archiving
+from forestay.databases.backups.methods import METHODS, is_continuous
+from forestay.databases.backups.policy import Policies
+from forestay.databases.backups.record import Record
+from forestay.databases.backups.removal import Removal
+from forestay.databases.backups.repos import NOT_ALLOWED, Repos
+from forestay.databases.backups.sources import Sources, is_sound
+from forestay.databases.backups.taking import Taken, Work
+from forestay.databases.backups.tasks import WORKS_FOR, Tasks
+from forestay.databases.cluster.acceptance import Acceptance
+from forestay.databases.inventory import Inventory, cluster_of
+from forestay.databases.predecessor import KubeBlocks
+from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod
+from forestay.kube import Key, Resource
+from forestay.runtime import Blocked, Context, Done, Finalizer, Manager, Obstacle, Outcome, Waiting
+from forestay.runtime.outcome import describe
+
+START_SECONDS = 600.0
+_RECHECK_SECONDS = 5.0
+# Measuring a window takes seconds, and must not hold up other Backups.
+_WORKERS = 32
+_RETRIES = 2
+
+
+class BackupController:
+    def __init__(
+        self,
+        manager: Manager,
+        inventory: Inventory,
+        acceptance: Acceptance,
+        policies: Policies,
+        repos: Repos,
+        tasks: Tasks,
+        rival: KubeBlocks,
+    ) -> None:
+        self._sources = sources = Sources(manager, inventory, acceptance)
+        self._repos = repos
+        self._tasks = tasks
+        self._admission = Admission(policies, sources, repos)
+        self._archiving = Archiving(manager.client, inventory)
+        self._removal = Removal(sources, repos, tasks, self._archiving)
+        self._controller = controller = manager.controller(
+            "backup",
+            sources.backups,
+            self._reconcile,
+            workers=_WORKERS,
+            finalizer=Finalizer("forestay.io/backup", self._clean_up),
+            summarize=_summarize,
+            stand_back=rival.standing,
+        )
+        by_uid = sources.backups.index(lambda one: [one.metadata.uid])
+        controller.watches(
+            tasks.pods, lambda pod: [one.key for one in by_uid.get(pod.metadata.labels[WORKS_FOR])]
+        )
+        inventory.pods.subscribe(self._pod_changed)
+        inventory.clusters.subscribe(self._cluster_changed)
+        sources.backups.subscribe(self._backup_changed)
+        rival.on_change(controller.enqueue_all)
+
+    def _cluster_changed(self, old: Resource | None, new: Resource | None) -> None:
+        if old and not new:
+            self._wake(old.key)
+
+    def _pod_changed(self, old: InstancePod | None, new: InstancePod | None) -> None:
+        if old and not (new and (old.serving, old.role) == (new.serving, new.role)):
+            for cluster in cluster_of(old):
+                self._wake(cluster)
+
+    def _backup_changed(self, old: Backup | None, new: Backup | None) -> None:
+        """Windows and deletions depend on the other Backups of the Cluster."""
+        if old and not (new and old.status.phase == new.status.phase):
+            self._wake(old.cluster, but=old.key)
+
+    def _wake(self, cluster: Key, but: Key | None = None) -> None:
+        for one in self._sources.of_cluster(cluster):
+            if one.key != but and (not one.ended or is_continuous(one.spec.backup_method)):
+                self._controller.enqueue(one.key)
+
+    async def _clean_up(self, backup: Backup, ctx: Context) -> Outcome:
+        return await self._removal.carry_out(Record(backup, ctx))
+
+    async def _reconcile(self, backup: Backup, ctx: Context) -> Outcome:
+        record = Record(backup, ctx)
+        if backup.ended and not self._resumes(record):
+            return await self._rest(record)
+        record.set(phase=record.status.phase or "New")
+        try:
+            outcome = await self._advance(record)
+        except Hopeless as refusal:
+            return record.fail(refusal.finding(record.subject))
+        except Refusal as refusal:
+            outcome = Blocked(refusal.finding(record.subject), recheck=_RECHECK_SECONDS)
+        except Obstacle as obstacle:
+            outcome = Blocked(obstacle.finding, recheck=_RECHECK_SECONDS)
+        if record.status.phase == "Failed":
+            return outcome
+        if record.continuous:
+            record.set(failure=Fault.of(outcome.finding) if isinstance(outcome, Blocked) else None)
+        if record.continuous or isinstance(outcome, Done):
+            return outcome
+        return await self._by_deadline(record, outcome)
+
+    def _resumes(self, record: Record) -> bool:
+        backup = record.backup
+        if not (record.continuous and is_sound(backup) and self._sources.cluster(backup)):
+            return False
+        if record.status.imported or labels.STOPPED in backup.metadata.annotations:
+            return False
+        record.set(phase="Running", completion_timestamp=None, duration=None, expiration=None)
+        return True
+
+    async def _rest(self, record: Record) -> Outcome:
+        await self._tasks.clear(record.backup)
+        record.keep_expiration()
+        if record.status.failure:
+            return Blocked(record.status.failure.finding())
+        if record.status.imported:
+            return Done("It names files made elsewhere. A restore checks them.", reason="Imported")
+        if record.status.files:
+            await _publish_files(record)
+        return Done(reason="Completed")
+
+    async def _advance(self, record: Record) -> Outcome:
+        backup = record.backup
+        stopped = record.continuous and labels.STOPPED in backup.metadata.annotations
+        if not record.status.files and not stopped:
+            await self._admission.admit(record)
+            if record.status.imported:
+                return await self._rest(record)
+            # The next pass sees the labels that this one wrote.
+            return Waiting(record.subject, "it is starting", recheck=0)
+        cluster = self._sources.cluster(backup)
+        if record.continuous and (stopped or not cluster):
+            await self._archiving.stop(backup)
+            record.end("Completed")
+            return await self._rest(record)
+        if not cluster:
+            subject = api.CLUSTER.subject(backup.cluster)
+            problem, fix = "It was deleted before the backup ended", "Use an earlier Backup."
+            raise Hopeless(problem, fix, cause="backup-failed", subject=subject)
+        files = record.files
+        try:
+            repo = self._repos.allowed(files.repo, backup.key.namespace)
+        except Refusal as refusal:
+            if refusal.cause == NOT_ALLOWED:
+                await self._archiving.stop(backup)
+            raise
+        secret = Key(backup.key.namespace, files.key_secret)
+        work = Work(
+            record,
+            self._sources.source(cluster, backup.component),
+            await self._repos.storage(repo),
+            await keys.read_key(record.ctx.client, secret, files.path),
+            self._sources.beside(backup, files),
+        )
+        return await (self._archive(work) if record.continuous else self._take(work))
+
+    async def _archive(self, work: Work) -> Outcome:
+        record, backup = work.record, work.record.backup
+        await _publish_files(record)
+        outcome = await self._archiving.keep(work)
+        policy = self._sources.policy(backup)
+        asked = policy.spec.backup_repo_name if policy else record.files.repo
+        repo = self._repos.allowed(asked, backup.key.namespace)
+        prefix = "/".join(record.files.path.split("/")[:-3])
+        if (repo.key.name, repo.spec.path_prefix.strip("/")) == (record.files.repo, prefix):
+            return outcome
+        finding = Finding(
+            cause="archive-elsewhere",
+            subject=record.subject,
+            summary=f'New Backups go to another folder, in BackupRepo "{repo.key.name}", so its '
+            "window cannot start from them",
+            fix="Delete this Backup, and start another. With deletionPolicy Retain its WAL stays.",
+        )
+        return Blocked(finding, recheck=outcome.recheck)
+
+    async def _take(self, work: Work) -> Outcome:
+        record, backup = work.record, work.record.backup
+        is_redis = METHODS[backup.spec.backup_method].engine == "redis"
+        attempt = record.status.attempt or Attempt(number=1, pod="")
+        if not attempt.pod:
+            pod = taking.choose_pod(work.source, attempt.number)
+            if not pod:
+                return work.source.awaiting_primary()
+            taking.check_parent(backup, work.beside)
+            attempt = replace(attempt, pod=pod.key.name, pod_uid=pod.metadata.uid)
+            record.place(replace(record.files, set=taking.redis_set(backup) if is_redis else ""))
+            record.set(phase="Running", attempt=attempt)
+            await record.ctx.save_status()
+        result = await (
+            taking.take_redis(work, attempt, self._tasks)
+            if is_redis
+            else taking.take_postgresql(work, attempt)
+        )
+        if isinstance(result, Taken):
+            record.end("Completed")
+            await record.ctx.save_status()
+            return await self._rest(record)
+        if not isinstance(result, Finding):
+            return result
+        policy = self._sources.policy(backup)
+        if attempt.number > (policy.spec.backoff_limit if policy else _RETRIES):
+            return record.fail(result)
+        record.ctx.event("AttemptFailed", result.summary, warning=True)
+        record.set(attempt=Attempt(number=attempt.number + 1, pod=""))
+        return Blocked(replace(result, fix="It is tried again."), recheck=_RECHECK_SECONDS)
+
+    async def _by_deadline(self, record: Record, outcome: Waiting | Blocked) -> Outcome:
+        started = record.status.phase != "New"
+        try:
+            limit = deadline(record.backup).total_seconds()
+        except Refusal as refusal:
+            return Blocked(refusal.finding(record.subject), recheck=outcome.recheck)
+        left = (limit if started else min(limit, START_SECONDS)) - record.age
+        if left > 0:
+            recheck = left if outcome.recheck is None else min(left, outcome.recheck)
+            if isinstance(outcome, Waiting):
+                return Waiting(outcome.on, outcome.message, deadline=None, recheck=recheck)
+            return Blocked(outcome.finding, recheck=recheck)
+        await self._removal.cancel(record)
+        late = f"The Backup did not {'end' if started else 'start'} by its deadline"
+        if isinstance(outcome, Blocked):
+            finding = outcome.finding
+            return record.fail(replace(finding, summary=f"{finding.summary}. {late}"))
+        longer = f"Allow more time with the annotation {labels.BACKUP_DEADLINE}, such as 48h."
+        return record.fail(
+            Finding(
+                cause="deadline-passed",
+                subject=outcome.on,
+                summary=f"{late}: {outcome.message}",
+                fix=f"Make a new Backup. {longer if started else 'First mend that.'}",
+            )
+        )
+
+
+async def _publish_files(record: Record) -> None:
+    """A copy of the object then restores anywhere, though its status is not copied with it."""
+    method = METHODS[record.backup.spec.backup_method].type
+    is_full = method == "Incremental" and not record.status.parent_backup_name
+    await record.mark(
+        {labels.BACKUP_TYPE: "Full" if is_full else method},
+        {labels.BACKUP_FILES: msgspec.json.encode(record.files).decode()},
+    )
+
+
+def _summarize(outcome: Outcome, ctx: Context) -> None:
+    ctx.update_status({"message": redact(describe(outcome)[2]) or None})

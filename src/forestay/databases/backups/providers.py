@@ -1,0 +1,141 @@
+"""Reads a BackupRepo's spec. Everything here raises `Refusal` for what can never work."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from forestay.databases.api.backups import RepoSpec
+from forestay.databases.backups.storage import Bucket
+from forestay.databases.refusal import Refusal, listing
+from forestay.kube import parse_quantity
+
+VOLUME = "pvc"
+# Each S3 provider's own endpoint, where it has one.
+_ENDPOINTS = {
+    "s3": "s3.{region}.amazonaws.com",
+    "oss": "oss-{region}.aliyuncs.com",
+    "cos": "cos.{region}.myqcloud.com",
+    "obs": "obs.{region}.myhuaweicloud.com",
+    "gcs-s3comp": "storage.googleapis.com",
+    "s3-compatible": "",
+    "minio": "",
+}
+_BY_BUCKET_NAME = (".amazonaws.com", ".aliyuncs.com", ".myqcloud.com", ".myhuaweicloud.com")
+# The last two concern mounting and making a bucket, and we do neither.
+_BUCKET_KEYS = (
+    *("bucket", "region", "endpoint", "insecure", "forcePathStyle"),
+    *("mountOptions", "noCheckBucket"),
+)
+_VOLUME_KEYS = ("storageClassName", "accessMode", "volumeMode")
+_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
+
+
+def check_repo(spec: RepoSpec) -> None:
+    provider = spec.storage_provider_ref
+    if provider != VOLUME and provider not in _ENDPOINTS:
+        raise Refusal(
+            f'spec.storageProviderRef: "{provider}" is not served',
+            f"Make the BackupRepo again, with one of: {listing([*_ENDPOINTS, VOLUME])}.",
+            cause="field-not-served",
+        )
+    known = _VOLUME_KEYS if provider == VOLUME else _BUCKET_KEYS
+    if unknown := spec.config.keys() - set(known):
+        raise Refusal(
+            f'spec.config has {listing(unknown)[:200]}, which "{provider}" does not take',
+            f"Use only: {listing(known)}.",
+        )
+    if prefix := spec.path_prefix.strip("/"):
+        check_path(prefix, "spec.pathPrefix")
+    if provider == VOLUME:
+        _check_volume(spec)
+    elif not (spec.credential and _WORD.fullmatch(spec.credential.name)):
+        raise Refusal(
+            "spec.credential.name does not name a Secret",
+            "Name one with the keys accessKeyId and secretAccessKey.",
+        )
+    else:
+        _bucket(spec, "", "", "")
+
+
+def check_path(path: str, field: str) -> None:
+    if not all(map(_WORD.fullmatch, path.split("/"))):
+        raise Refusal(
+            f'{field} "{path[:100]}" is not a plain path',
+            "Use names of letters, digits, dots, dashes and underscores, joined by slashes.",
+        )
+
+
+def bucket(spec: RepoSpec, secret: Mapping[str, bytes], subject: str) -> Bucket:
+    """`secret` is the credential's data, and `subject` names it."""
+    text = {name: value.decode(errors="replace").strip() for name, value in secret.items()}
+    for name in ("accessKeyId", "secretAccessKey"):
+        if not (text.get(name) and text[name].isprintable()):
+            raise Refusal(
+                f'It is a BackupRepo\'s credential, but has no line of text under "{name}"',
+                "Give it the keys accessKeyId and secretAccessKey.",
+                cause="referenced-object-missing",
+                subject=subject,
+            )
+    return _bucket(spec, text["accessKeyId"], text["secretAccessKey"], text.get("ca.crt", ""))
+
+
+def _bucket(spec: RepoSpec, access_key: str, secret_key: str, authority: str) -> Bucket:
+    config, own = spec.config, _ENDPOINTS[spec.storage_provider_ref]
+    name, region = config.get("bucket", ""), config.get("region", "")
+    if not _WORD.fullmatch(name):
+        raise Refusal(f'spec.config.bucket "{name[:100]}" is not a name', "Name a bucket of yours.")
+    endpoint = config.get("endpoint") or own.format(region=region)
+    if (region or ("{" in own and not config.get("endpoint"))) and not _WORD.fullmatch(region):
+        raise Refusal(f'spec.config.region "{region[:100]}" is not a region', "Give the bucket's.")
+    host, port, plain = _address(endpoint)
+    by_name = host.endswith(_BY_BUCKET_NAME) and "." not in name
+    return Bucket(
+        name=name,
+        region=region or "us-east-1",
+        host=host,
+        port=port,
+        plain=plain,
+        path_style=_flag(config, "forcePathStyle", not by_name),
+        insecure=_flag(config, "insecure", False),
+        access_key=access_key,
+        secret_key=secret_key,
+        authority=authority,
+    )
+
+
+def _address(endpoint: str) -> tuple[str, int, bool]:
+    """The host, the port, and whether it is plain HTTP."""
+    try:
+        url = urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")
+        plain, extras = url.scheme == "http", (url.path.strip("/"), url.query, url.username)
+        if url.scheme in ("http", "https") and not any(extras):
+            host = url.hostname or ""
+            if _WORD.fullmatch(host):
+                return host, url.port or (80 if plain else 443), plain
+    except ValueError:
+        pass
+    # It is not quoted, since it may hold a password.
+    raise Refusal(
+        "spec.config.endpoint is not the address of a server",
+        "Write it like https://s3.example.com or http://minio.storage.svc:9000, with no path.",
+    )
+
+
+def _flag(config: Mapping[str, str], name: str, default: bool) -> bool:
+    text = config.get(name, "").lower()
+    if text not in ("", "true", "false"):
+        raise Refusal(f'spec.config.{name} is "{text[:100]}"', 'Set it to "true" or "false".')
+    return text == "true" if text else default
+
+
+def _check_volume(spec: RepoSpec) -> None:
+    try:
+        sized = parse_quantity(str(spec.volume_capacity)) > 0
+    except ValueError:
+        sized = False
+    if not sized:
+        raise Refusal("spec.volumeCapacity is not a size", "Give the claim's, such as 100Gi.")
+    if (spec.config.get("volumeMode") or "Filesystem") != "Filesystem":
+        raise Refusal("spec.config.volumeMode must be Filesystem", "Remove it.")
+    if spec.config.get("accessMode") == "ReadOnlyMany":
+        raise Refusal("spec.config.accessMode must allow writing", "Remove it.")

@@ -1,0 +1,235 @@
+"""Fills a new Cluster's volumes from Backups, by an init container that fails until it has.
+
+A Secret for each component tells that container what to fetch. It is on record before any claim
+exists, and afterwards says only that the restore is over, so that none happens twice.
+"""
+
+from dataclasses import replace
+
+import msgspec
+
+from forestay.causes import Finding
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import Backup, Files
+from forestay.databases.api.cluster import Cluster
+from forestay.databases.backups import keys, tasks
+from forestay.databases.backups.methods import METHODS
+from forestay.databases.backups.repos import Repos
+from forestay.databases.backups.restorable import moment, restorable, visible
+from forestay.databases.backups.restore_requests import Request, requests_of
+from forestay.databases.backups.taking import REDIS_FILE
+from forestay.databases.inventory import Holdings, Inventory
+from forestay.databases.model import Component
+from forestay.databases.plan.database import ComponentPlan, Plan
+from forestay.databases.plan.objects import head
+from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod, Secret
+from forestay.kube import Key, Manifest, kinds
+from forestay.runtime import Context, Manager
+
+_CONDITION = "Restore"
+_CONTAINER = "restore"
+_FROM = "forestay.io/restored-from"
+_DONE = "RESTORED"
+_REDIS_DATA = (f"/data/{REDIS_FILE}", "/data/position.json", "/data/appendonlydir")
+
+
+class Restores:
+    def __init__(
+        self, manager: Manager, inventory: Inventory, repos: Repos, runner: tasks.Tasks
+    ) -> None:
+        self.backups = manager.cache(api.BACKUP, Backup)
+        self._client = manager.client
+        self._inventory = inventory
+        self._repos = repos
+        self._tasks = runner
+        self._by_stall = inventory.clusters.index(
+            lambda one: [fault.subject for fault in one.status.faults or ()]
+        )
+
+    def waiting_for(self, backup: Backup) -> list[Key]:
+        return [cluster.key for cluster in self._by_stall.get(api.BACKUP.subject(backup.key))]
+
+    async def prepare(self, cluster: Cluster, plan: Plan, ctx: Context) -> Plan:
+        """The plan, with pods that restore where that is still to do. Raises `Refusal`."""
+        ctx.remove_condition(_CONDITION)
+        try:
+            requests = _requests(cluster, plan, ctx)
+            components = [
+                await self._prepare(cluster, one, requests.get(one.component.name), ctx)
+                for one in plan.components
+            ]
+        except Refusal as refusal:
+            finding = refusal.finding(api.CLUSTER.subject(cluster.key))
+            ctx.set_condition(_CONDITION, False, finding.reason, finding.message)
+            raise
+        return replace(plan, components=components)
+
+    def diagnose(self, pod: InstancePod) -> Finding | None:
+        """Why its restore failed. That stands while it is tried again."""
+        for status in pod.status.init_container_statuses:
+            end = status.state.terminated or status.last_state.terminated
+            if status.name == _CONTAINER and end and end.exit_code:
+                why = tasks.quoted(end.message or end.reason, ())
+                return Finding(
+                    cause="restore-failed",
+                    subject=kinds.POD.subject(pod.key),
+                    summary=f"The restore failed, so the database has not started: {why}",
+                    fix="It is tried again. Mend the repo, or name another Backup or time in this "
+                    "Cluster.",
+                )
+        return None
+
+    async def _prepare(
+        self, cluster: Cluster, plan: ComponentPlan, request: Request | None, ctx: Context
+    ) -> ComponentPlan:
+        component, holdings = plan.component, self._inventory.holdings(cluster.key)
+        secret = _record_of(cluster, component, holdings)
+        status = (cluster.status.components or {}).get(component.name)
+        source = secret.metadata.annotations.get(_FROM, "") if secret else ""
+        if secret and (_DONE in secret.data or (status and status.provisioned)):
+            await self._write(cluster, component, secret, source, {_DONE: "true"})
+            ctx.set_condition(_CONDITION, True, "Restored", f"From {source}.")
+            if not request or str(request) == source:
+                return plan
+            secret = None
+        if not secret and not request:
+            return plan
+        if not secret and holdings.claims_of(component.name):
+            _check_unharmed(component, has_run=bool(status))
+            told = f"{request} is not restored, since only a new Cluster can be."
+            ctx.set_condition(_CONDITION, False, "NotRestored", told)
+            return plan
+        pods = holdings.pods_of(component.name)
+        if request and not (secret and _is_fetched(component, pods)):
+            source, texts = str(request), await self._describe(component, request)
+            if await self._write(cluster, component, secret, source, texts) and secret:
+                await self._try_again(pods)
+        failure = next(filter(None, map(self.diagnose, pods.values())), None)
+        reason, message = (failure.reason, failure.message) if failure else ("Restoring", source)
+        ctx.set_condition(_CONDITION, False, reason, message)
+        return replace(plan, pod_spec=self._restoring(component, plan.pod_spec))
+
+    async def _describe(self, component: Component, request: Request) -> dict[str, str]:
+        """The init container's environment."""
+        backup = visible(self.backups.get(request.backup), request.backup, component.namespace)
+        files = restorable(backup, request.time)
+        _check_fit(component, backup, files)
+        storage = await self._repos.storage(self._repos.allowed(files.repo, component.namespace))
+        secret = Key(backup.key.namespace, files.key_secret)
+        key = await keys.read_key(self._client, secret, files.path)
+        if component.definition.engine == "redis":
+            place = {"REPO_PATH": files.path, "BACKUP_SET": files.set, "BACKUP_KEY": key}
+            return storage.rclone() | place
+        described = {
+            "store": storage.pgbackrest(files.path, key),
+            "set": files.set,
+            "time": moment(request.time).isoformat() if request.time else None,
+        }
+        return {"BACKUP_REQUEST": msgspec.json.encode(described).decode()}
+
+    async def _write(
+        self,
+        cluster: Cluster,
+        component: Component,
+        secret: Secret | None,
+        source: str,
+        texts: dict[str, str],
+    ) -> bool:
+        marks = {labels.CLUSTER_UID: cluster.metadata.uid, _FROM: source}
+        data = {name: text.encode() for name, text in texts.items()}
+        if secret and secret.data == data and marks.items() <= secret.metadata.annotations.items():
+            return False
+        metadata = head(kinds.SECRET, _secret_name(component), component, annotations=marks)
+        await self._client.apply(tasks.secret(metadata["metadata"], texts), manager=labels.OPERATOR)
+        return True
+
+    async def _try_again(self, pods: dict[str, InstancePod]) -> None:
+        """They would finish what is no longer asked for, or wait out a back-off."""
+        for pod in pods.values():
+            name, namespace = pod.key.name, pod.key.namespace
+            await self._client.delete(kinds.POD, name, namespace, uid=pod.metadata.uid)
+
+    def _restoring(self, component: Component, spec: Manifest) -> Manifest:
+        main, *others = spec["containers"]
+        if component.definition.engine == "redis":
+            # Every instance, since Redis takes the same file for the same data.
+            work = {"image": self._tasks.image(), "args": ["download", *_REDIS_DATA]}
+        else:
+            # Two that recovered apart would differ, so the others copy the first.
+            into = {"name": "RESTORE_INTO", "value": next(iter(component.instances), "")}
+            main = main | {"env": [*main["env"], into]}
+            command = ["tini", "--", "python3", "-m", "backup", "restore"]
+            work = {"image": main["image"], "command": command, "env": main["env"]}
+        shared = ("imagePullPolicy", "resources", "securityContext", "volumeMounts")
+        first = {name: main[name] for name in shared if name in main} | work
+        first |= {
+            "name": _CONTAINER,
+            "envFrom": [{"secretRef": {"name": _secret_name(component), "optional": True}}],
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        }
+        initial = [first, *spec.get("initContainers", ())]
+        return spec | {"initContainers": initial, "containers": [main, *others]}
+
+
+def _requests(cluster: Cluster, plan: Plan, ctx: Context) -> dict[str, Request]:
+    """A database that has run is not left untended over a request that could change nothing."""
+    try:
+        return requests_of(cluster, plan.database)
+    except Refusal as refusal:
+        statuses = cluster.status.components or {}
+        if not all(
+            one.name in statuses and statuses[one.name].provisioned
+            for one in plan.database.components
+        ):
+            raise
+        ctx.set_condition(_CONDITION, False, "NotRestored", str(refusal))
+        return {}
+
+
+def _secret_name(component: Component) -> str:
+    return f"{component.full_name}-restore"
+
+
+def _record_of(cluster: Cluster, component: Component, holdings: Holdings) -> Secret | None:
+    """An earlier Cluster's counts only together with its claims."""
+    secret = holdings.secrets.get(_secret_name(component))
+    own = secret and secret.metadata.annotations.get(labels.CLUSTER_UID) == cluster.metadata.uid
+    return secret if own or holdings.claims_of(component.name) else None
+
+
+def _is_fetched(component: Component, pods: dict[str, InstancePod]) -> bool:
+    """From here on the Backup is not needed, and another cannot take its place."""
+    restoring = component.instances[: None if component.definition.engine == "redis" else 1]
+    return any(
+        status.name == _CONTAINER and (end := status.state.terminated) and not end.exit_code
+        for name in pods.keys() & restoring
+        for status in pods[name].status.init_container_statuses
+    )
+
+
+def _check_unharmed(component: Component, *, has_run: bool) -> None:
+    if not has_run:
+        raise Refusal(
+            f'It asks for a restore, but the claims of component "{component.name}" are left from '
+            "an earlier Cluster of this name, and a restore never overwrites data",
+            "Use another name, delete those claims, or remove the restore to start from them.",
+            cause="restore-failed",
+        )
+
+
+def _check_fit(component: Component, backup: Backup, files: Files) -> None:
+    subject, definition = api.BACKUP.subject(backup.key), component.definition
+    engine = METHODS[backup.spec.backup_method].engine
+    if engine != definition.engine:
+        problem = f'It is of {engine}, and component "{component.name}" is {definition.engine}'
+        raise Refusal(problem, "Name another Backup.", cause="restore-failed", subject=subject)
+    theirs, ours = (text.partition(".")[0] for text in (files.service_version, definition.version))
+    if theirs and theirs != ours:
+        raise Refusal(
+            f'It is of version {theirs}, and component "{component.name}" would run {ours}',
+            f'Set {component.path}.serviceVersion to "{theirs}".',
+            cause="restore-failed",
+            subject=subject,
+        )

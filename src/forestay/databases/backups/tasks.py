@@ -1,0 +1,165 @@
+"""Short-lived pods that work on a BackupRepo. The operator itself never connects to one."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from forestay.causes import redact
+from forestay.databases import labels
+from forestay.databases.cluster.witness import Witness, refused
+from forestay.databases.inventory import Inventory
+from forestay.databases.refusal import Refusal
+from forestay.databases.views import InstancePod
+from forestay.kube import Forbidden, Invalid, Key, Kind, Manifest, Resource, kinds
+from forestay.runtime import Blocked, Manager, Obstacle, Waiting
+from forestay.runtime.children import Owner
+
+# On a pod: the UID of the object that it works for.
+WORKS_FOR = "forestay.io/works-for"
+_TOOLS = "backup-tools"
+_PENDING_RECHECK_SECONDS = 5.0
+_QUOTED_LENGTH = 500
+POD_SETTINGS = {
+    "automountServiceAccountToken": False,
+    "enableServiceLinks": False,
+    "terminationGracePeriodSeconds": 2,
+    "securityContext": {
+        "runAsNonRoot": True,
+        "runAsUser": 999,
+        "runAsGroup": 999,
+        "fsGroup": 999,
+        "fsGroupChangePolicy": "OnRootMismatch",
+        "seccompProfile": {"type": "RuntimeDefault"},
+    },
+}
+SCRATCH = {"name": "tmp", "emptyDir": {}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    key: Key
+    purpose: str
+    """As in "it is writing a test file"."""
+    of: Resource
+    owner: tuple[Kind, Resource]
+    arguments: Sequence[str]
+    env: Mapping[str, str] = field(repr=False)
+    hidden: Sequence[str] = field(repr=False)
+    spec: Manifest = field(default_factory=dict)
+    """More of the pod's spec."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    succeeded: bool
+    text: str
+    """Its result, or why it failed."""
+
+
+class Tasks:
+    def __init__(self, manager: Manager, inventory: Inventory) -> None:
+        self.pods = manager.cache(kinds.POD, InstancePod, labels=WORKS_FOR)
+        self.witness = Witness(manager.client, self.pods)
+        self._client = manager.client
+        self._inventory = inventory
+        self._by_object = self.pods.index(lambda pod: [pod.metadata.labels[WORKS_FOR]])
+
+    def image(self) -> str:
+        version = self._inventory.component_versions.get(Key("", _TOOLS))
+        for release in reversed(version.spec.releases) if version else ():
+            if image := release.images.get(_TOOLS):
+                return image
+        raise Refusal(
+            f'It gives the image "{_TOOLS}", which backups need, but is missing or lacks it',
+            "Run `forestay install` or `helm upgrade` again.",
+            cause="referenced-object-missing",
+            subject=f"ComponentVersion/{_TOOLS}",
+        )
+
+    def of(self, item: Resource) -> list[InstancePod]:
+        return self._by_object.get(item.metadata.uid)
+
+    async def run(self, task: Task) -> Ended | Waiting | Blocked:
+        """Starts it, or says how it stands. Record an ending before calling `clear`."""
+        await self.clear(task.of, but=task.key)
+        pod = self.pods.get(task.key)
+        if not pod:
+            await self._start(task)
+        elif pod.status.phase in ("Succeeded", "Failed") and not pod.leaving:
+            return Ended(pod.status.phase == "Succeeded", last_words(pod, task.hidden))
+        elif finding := await self.witness.diagnose(pod):
+            return Blocked(finding, recheck=_PENDING_RECHECK_SECONDS)
+        subject, doing = kinds.POD.subject(task.key), f"it is {task.purpose}"
+        return Waiting(subject, doing, deadline=None, recheck=_PENDING_RECHECK_SECONDS)
+
+    async def clear(self, item: Resource, but: Key | None = None) -> None:
+        for pod in self.of(item):
+            name, namespace = pod.key.name, pod.key.namespace
+            if pod.key != but and not pod.leaving:
+                await self._client.delete(kinds.SECRET, name, namespace)
+                await self._client.delete(kinds.POD, name, namespace, uid=pod.metadata.uid)
+
+    async def _start(self, task: Task) -> None:
+        metadata = {
+            "name": task.key.name,
+            "namespace": task.key.namespace,
+            "labels": {WORKS_FOR: task.of.metadata.uid, labels.MADE_BY: labels.OPERATOR},
+            "ownerReferences": [Owner(*task.owner).reference()],
+        }
+        main = container("task", self.image(), args=list(task.arguments))
+        main["envFrom"] = [{"secretRef": {"name": task.key.name}}]
+        spec = POD_SETTINGS | {"restartPolicy": "Never", "containers": [main], **task.spec}
+        spec["volumes"] = [SCRATCH, *task.spec.get("volumes", ())]
+        try:
+            await self._client.apply(secret(metadata, task.env), manager=labels.OPERATOR)
+            await self._client.create(
+                {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+            )
+        except (Forbidden, Invalid) as error:
+            raise Obstacle(refused(error, kinds.POD.subject(task.key))) from error
+
+
+def container(name: str, image: str, **more: object) -> Manifest:
+    """It passes the restricted Pod Security level, and a quota that asks for limits."""
+    return {
+        "name": name,
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "resources": {
+            "requests": {"cpu": "50m", "memory": "64Mi"},
+            "limits": {"cpu": "1", "memory": "512Mi"},
+        },
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [{"name": SCRATCH["name"], "mountPath": "/tmp"}],
+        **more,
+    }
+
+
+def secret(metadata: Manifest, texts: Mapping[str, str]) -> Manifest:
+    data = {name: base64.b64encode(text.encode()).decode() for name, text in texts.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+
+
+def last_words(pod: InstancePod, hidden: Sequence[str]) -> str:
+    """Of the container that failed, or else of the last one."""
+    statuses = (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    ends = [end for status in statuses if (end := status.state.terminated)]
+    end = next((end for end in ends if end.exit_code), ends[-1] if ends else None)
+    if end and not pod.status.reason:
+        return quoted(end.message or end.reason, hidden)
+    return quoted(pod.status.message or pod.status.reason or "it was stopped", hidden)
+
+
+def quoted(output: str, hidden: Sequence[str]) -> str:
+    """The last line that says something, without secrets and without what differs by request."""
+    for text in filter(None, hidden):
+        output = output.replace(text, "***")
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    said = [line for line in lines if not line.startswith(("status code:", "caused by:"))]
+    causes = [line for line in lines[-1:] if line.startswith("caused by:")]
+    return redact(" ".join([*said[-1:], *causes]))[:_QUOTED_LENGTH].rstrip(".: ")

@@ -1,0 +1,96 @@
+"""A `pvc` BackupRepo: one claim, behind one SFTP server that pods on any node can reach."""
+
+import hashlib
+import re
+
+from forestay.databases import labels
+from forestay.databases.api import kinds as api
+from forestay.databases.api.backups import BackupRepo
+from forestay.databases.backups import tasks
+from forestay.databases.backups.storage import SFTP_PORT, VOLUME_PATH, ServedVolume
+from forestay.databases.views import Secret
+from forestay.kube import Kind, Manifest, kinds
+from forestay.runtime.children import Owner
+
+
+def server_name(repo: BackupRepo) -> str:
+    """Of its claim, Secret, Deployment and Service."""
+    name = repo.metadata.name
+    if not re.fullmatch(r"[a-z0-9-]{1,40}", name):
+        name = hashlib.sha256(name.encode()).hexdigest()[:12]
+    return f"backup-repo-{name}"
+
+
+def served(keys: Secret) -> ServedVolume:
+    return ServedVolume(
+        host=f"{keys.key.name}.{keys.key.namespace}.svc",
+        host_key=keys.data["host-key.pub"].decode(),
+        client_key=keys.data["client-key"].decode(),
+    )
+
+
+def new_keys(repo: BackupRepo, namespace: str) -> Manifest:
+    from cryptography.hazmat.primitives import serialization as forms
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    texts = {}
+    for name in ("host-key", "client-key"):
+        key = Ed25519PrivateKey.generate()
+        texts[name] = key.private_bytes(
+            forms.Encoding.PEM, forms.PrivateFormat.OpenSSH, forms.NoEncryption()
+        ).decode()
+        public = key.public_key().public_bytes(forms.Encoding.OpenSSH, forms.PublicFormat.OpenSSH)
+        texts[f"{name}.pub"] = public.decode()
+    metadata = _head(kinds.SECRET, repo, namespace)["metadata"]
+    owners = [Owner(api.BACKUP_REPO, repo).reference()]
+    return tasks.secret(metadata | {"ownerReferences": owners}, texts)
+
+
+def claim(repo: BackupRepo, namespace: str) -> Manifest:
+    """It has no owner, so that only `pvReclaimPolicy` decides whether it goes."""
+    config = repo.spec.config
+    spec = {
+        "accessModes": [config.get("accessMode") or "ReadWriteOnce"],
+        "resources": {"requests": {"storage": str(repo.spec.volume_capacity)}},
+    }
+    chosen = {"storageClassName": name} if (name := config.get("storageClassName")) else {}
+    return _head(kinds.PERSISTENT_VOLUME_CLAIM, repo, namespace) | {"spec": spec | chosen}
+
+
+def server(repo: BackupRepo, namespace: str, image: str, keys: Secret) -> list[Manifest]:
+    name = server_name(repo)
+    selector = {tasks.WORKS_FOR: name}
+    main = tasks.container(
+        "sftp",
+        image,
+        args=["serve"],
+        env=[
+            {"name": variable, "valueFrom": {"secretKeyRef": {"name": name, "key": key}}}
+            for variable, key in (("HOST_KEY", "host-key"), ("AUTHORIZED_KEY", "client-key.pub"))
+        ],
+        readinessProbe={"tcpSocket": {"port": SFTP_PORT}, "periodSeconds": 2},
+    )
+    main["volumeMounts"].append({"name": "repo", "mountPath": VOLUME_PATH})
+    volumes = [tasks.SCRATCH, {"name": "repo", "persistentVolumeClaim": {"claimName": name}}]
+    template = {
+        # New keys need a new pod.
+        "metadata": {"labels": selector, "annotations": {labels.REVISION: keys.metadata.uid}},
+        "spec": tasks.POD_SETTINGS | {"containers": [main], "volumes": volumes},
+    }
+    deployment = {
+        "replicas": 1,
+        "strategy": {"type": "Recreate"},
+        "selector": {"matchLabels": selector},
+        "template": template,
+    }
+    service = {"selector": selector, "ports": [{"name": "sftp", "port": SFTP_PORT}]}
+    return [
+        _head(kinds.DEPLOYMENT, repo, namespace) | {"spec": deployment},
+        _head(kinds.SERVICE, repo, namespace) | {"spec": service},
+    ]
+
+
+def _head(kind: Kind, repo: BackupRepo, namespace: str) -> Manifest:
+    ours = {labels.MADE_BY: labels.OPERATOR}
+    metadata = {"name": server_name(repo), "namespace": namespace, "labels": ours}
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
