@@ -9,6 +9,7 @@ from forestay.causes.catalogue import depth_of
 from forestay.causes.text import counted, presentable
 from forestay.why.live.gaps import gap_signs
 from forestay.why.live.inventory import Inventory, Item
+from forestay.why.live.reported import AT_RISK
 from forestay.why.live.signs import Sign, quoted
 from forestay.why.live.snapshot import Snapshot
 from forestay.why.live.walk import Root, Walk
@@ -40,9 +41,17 @@ def _order(sign: Sign) -> tuple[bool, bool, bool, int]:
 
 
 def _unsaid(roots: list[Root]) -> list[Root]:
-    """Drops what only says that an object waits, where an operator has reported why."""
+    """Drops what only says that an object waits or is at risk, where the fault is reported."""
     named = {r.sign.finding.subject for r in roots if r.sign.is_fault and not r.sign.is_vague}
-    return [r for r in roots if not (r.sign.is_vague and r.sign.finding.subject in named)]
+    told = {(r.sign.finding.cause, r.sign.finding.subject) for r in roots if r.sign.is_fault}
+
+    def is_repeat(sign: Sign) -> bool:
+        finding = sign.finding
+        if finding.summary.startswith(AT_RISK):
+            return (finding.cause, finding.subject) in told
+        return sign.is_vague and finding.subject in named
+
+    return [root for root in roots if not is_repeat(root.sign)]
 
 
 def _stories(roots: list[Root]) -> Iterator[list[Root]]:

@@ -9,6 +9,9 @@ from forestay.why.live import signs
 from forestay.why.live.inventory import Inventory, Item
 from forestay.why.live.signs import Link, Sign, links
 
+SYMPTOMS = ("repo-not-ready", "backup-failed")
+"""Causes that only pass on what the status of the object that they name tells better."""
+
 _DOMAIN = "kubeblocks.io"
 _INSTANCE = "app.kubernetes.io/instance"
 _ENDED = ("Succeed", "Completed", "Cancelled")
@@ -51,8 +54,12 @@ def reference_signs(item: Item, inventory: Inventory) -> Iterator[Sign]:
 def database_links(item: Item, inventory: Inventory) -> Iterator[Link]:
     for _, kind, name, namespace in _references(item):
         yield from links(_named(kind, name, namespace, inventory))
+    if _is_open_backup(item):
+        yield from links(_named("BackupRepo", item.text("status", "backupRepoName"), "", inventory))
     if item.kind != "Cluster" or not item.group.endswith(_DOMAIN):
         return
+    backups = inventory.labelled("Backup", item.namespace, {_INSTANCE: item.name})
+    yield from links(one for one in backups if _is_open_backup(one))
     for kind in ("Pod", "PersistentVolumeClaim"):
         yield from links(inventory.labelled(kind, item.namespace, {_INSTANCE: item.name}))
     resolved = item.mapping("status", "components").values()
@@ -61,19 +68,27 @@ def database_links(item: Item, inventory: Inventory) -> Iterator[Link]:
         yield from links(_named("ComponentDefinition", name, "", inventory))
 
 
-def was_made_good(request: Item, inventory: Inventory) -> bool:
-    """Whether a later request of the same type for the same Cluster has succeeded."""
-    return is_request(request) and any(
-        _purpose(other) == _purpose(request)
-        and other.created > request.created
-        and other.text("status", "phase") == "Succeed"
-        for other in inventory.of_kind("OpsRequest", request.namespace)
+def was_made_good(item: Item, inventory: Inventory) -> bool:
+    """Whether a later request or Backup with the same purpose has succeeded."""
+    return (is_request(item) or _is_backup(item)) and any(
+        _purpose(other) == _purpose(item)
+        and other.created > item.created
+        and other.text("status", "phase") in ("Succeed", "Completed")
+        for other in inventory.of_kind(item.kind, item.namespace)
     )
 
 
-def _purpose(request: Item) -> tuple[str, str]:
-    cluster = request.text("spec", "clusterName") or request.text("spec", "clusterRef")
-    return cluster, request.text("spec", "type")
+def _purpose(item: Item) -> tuple[str, str]:
+    target = (item.text("spec", one) for one in ("clusterName", "clusterRef", "backupPolicyName"))
+    return next(filter(None, target), ""), item.text("spec", "type")
+
+
+def _is_backup(item: Item) -> bool:
+    return item.kind == "Backup" and item.group.endswith(_DOMAIN)
+
+
+def _is_open_backup(item: Item) -> bool:
+    return _is_backup(item) and item.text("status", "phase") not in ("Completed", "Failed")
 
 
 def _references(item: Item) -> Iterator[tuple[str, str, str, str]]:

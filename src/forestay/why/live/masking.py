@@ -36,10 +36,11 @@ _SECRET_LINE = r"(?m)(^[ \t-]*[\w.-]*pass(?:word|phrase) ?[:=] *)[^\s|>].*"
 _SECRET_PATH = (
     r"(hooks\.slack\.com/\w+/|/api/webhooks/|/webhookb2/|api\.telegram\.org/bot)[^\s\"']+"
 )
+_SECRET_OPTION = r"(\w-pass=)\S+"
 _SECRET_ELEMENT = r"(<\w*(?:password|token|secret)\w*>)[^<]+"
 _PLAIN_SECRET = r"""(?m)((?:^|[\s{,"'])(?:secret|pass)["']? ?(?:=|: ) *["']?)[^\s"',{]+"""
 _IN_FILES = patterns.PatternSet(
-    [_SECRET_BLOCK, _SECRET_LINE, _BARE_SETTING, _SECRET_PATH, _SECRET_ELEMENT]
+    [_SECRET_BLOCK, _SECRET_LINE, _BARE_SETTING, _SECRET_PATH, _SECRET_OPTION, _SECRET_ELEMENT]
 )
 # Each holds a whole earlier copy of the object, as text.
 _COPIES = r"last-?applied|original|cluster-snapshot|objectset\.rio\.cattle\.io/applied|encrypted"

@@ -7,6 +7,7 @@ from forestay.causes.text import presentable
 from forestay.why.live.inventory import Item
 from forestay.why.live.signs import Sign
 
+AT_RISK = "At risk. "
 STACK_CONDITION = "GPUStackReady"
 
 _FINDING = r"(?-i)(?:^|: )([A-Z]\w*/[^\s:]+): (.*?)\. Fix: (.*?)(?: Note: .*)?$"
@@ -18,6 +19,14 @@ def reported_signs(item: Item) -> list[Sign]:
     stated = [[fields.text_at(entry, part) for part in _PARTS] for entry in entries]
     found = [_sign(item, "", *parts) for parts in stated if all(parts)]
     return found or list(_in_conditions(item))
+
+
+def risk_signs(item: Item) -> list[Sign]:
+    """They do not hurt yet, so they explain nothing, and still rule out `healthy`."""
+    stated = [
+        [fields.text_at(one, part) for part in _PARTS] for one in item.each("status", "risks")
+    ]
+    return [_sign(item, "", *parts).as_note(AT_RISK, doubt=True) for parts in stated if all(parts)]
 
 
 def _in_conditions(item: Item) -> Iterator[Sign]:

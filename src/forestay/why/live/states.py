@@ -43,7 +43,8 @@ def own_signs(item: Item, inventory: Inventory) -> list[Sign]:
         if not one.is_vague:
             firm.setdefault((one.finding.cause, one.about or one.finding.summary), one)
     vague = sorted((one for one in found if one.is_vague), key=lambda one: not one.is_fault)
-    return [*firm.values(), *([] if any(one.is_fault for one in firm.values()) else vague[:1])]
+    unexplained = [] if any(one.is_fault for one in firm.values()) else vague[:1]
+    return [*firm.values(), *unexplained, *reported.risk_signs(item)]
 
 
 def is_history(item: Item, inventory: Inventory) -> bool:

@@ -125,6 +125,8 @@ def _explains(root: Sign, sign: Sign, item: Item, link: Link) -> bool:
 
 
 def _symptom(reported: Sign) -> list[str]:
+    if reported.finding.cause in databases.SYMPTOMS:
+        return [reported.finding.cause]
     cause = causes().get(reported.finding.cause)
     return [cause.name] if cause and cause.depth >= Depth.WAITING else []
 
