@@ -8,13 +8,15 @@ import yaml
 
 from tests.install.routes import CHART
 
-RULES = CHART / "files" / "alerts" / "gpu.yaml"
+RULES = CHART / "files" / "alerts"
 LEADER, STANDBY, OTHER = (f'job="j", instance="{name}"' for name in ("a", "b", "go-operator"))
 REVIEWS = "controller_runtime_webhook_requests_total"
 REPLICAS = {
     f'leader_election_master_status{{{LEADER}, name="forestay-gpu"}}': "1x90",
     f'leader_election_master_status{{{STANDBY}, name="forestay-gpu"}}': "0x90",
     f'leader_election_master_status{{{OTHER}, name="other"}}': "1x90",
+    f'leader_election_master_status{{{LEADER}, name="forestay-databases"}}': "1x90",
+    f'leader_election_master_status{{{STANDBY}, name="forestay-databases"}}': "0x90",
 }
 
 
@@ -37,6 +39,7 @@ CASES = {
             since(LEADER, "ready", "Reconciled"): "0x90",
             since(STANDBY, "stalled", "Stale"): "0x90",
             since(LEADER, "stalled", "Failed", "OpsRequest"): "0x90",
+            since(LEADER, "stalled", "Failed", "Backup"): "0x90",
         },
         "quiet": "5m",
         "firing": "12m",
@@ -118,6 +121,109 @@ CASES = {
 }
 
 
+def risk(cause, replica=LEADER, cluster="db"):
+    labels = f'namespace="shop", cluster="{cluster}", cause="{cause}"'
+    return f"forestay_database_risks{{{replica}, {labels}}}"
+
+
+def at_risk(cause, summary, description, quiet="4m", firing="6m", **labels):
+    other = "disk-filling" if cause != "disk-filling" else "backup-failed"
+    return {
+        "operator": "databases",
+        "series": {
+            risk(cause): "1x90",
+            risk(cause, STANDBY, "stale"): "1x90",
+            risk(other, cluster="other"): "1x90",
+        },
+        "quiet": quiet,
+        "firing": firing,
+        "labels": {"namespace": "shop", "cluster": "db", "cause": cause} | labels,
+        "summary": f"shop/db {summary}",
+        "description": description,
+    }
+
+
+def exported(metric, cluster="db", by="forestay-databases", **more):
+    labels = {"namespace": "shop", "cluster": cluster, "pod": f"{cluster}-0", "managed_by": by}
+    return f"{metric}{{{', '.join(f'{k}={json.dumps(v)}' for k, v in (labels | more).items())}}}"
+
+
+def lagging(metric, bad, good, how_far):
+    return {
+        "operator": "databases",
+        "series": {
+            exported(metric): f"{bad}x90",
+            exported(metric, "well"): f"{good}x90",
+            exported(metric, "theirs", "another"): f"{bad}x90",
+        },
+        "quiet": "4m",
+        "firing": "6m",
+        "labels": {"namespace": "shop", "cluster": "db"},
+        "summary": "A replica of shop/db lags",
+        "description": f"It is {how_far}. {DESCRIBE} shows the instances.",
+    }
+
+
+def crowded(used, limit, *parts):
+    """`parts` are the labels of the series that add up to the connections in use."""
+    share = 90 // len(parts)
+    return {
+        "operator": "databases",
+        "series": {
+            **{exported(used, **part): f"{share}x90" for part in parts},
+            **{exported(used, "well", **part): f"{share}x90" for part in parts},
+            exported(limit): "100x90",
+            exported(limit, "well"): "200x90",
+        },
+        "quiet": "4m",
+        "firing": "6m",
+        "labels": {"namespace": "shop", "cluster": "db", "pod": "db-0"},
+        "summary": "shop/db-0 is running out of connections",
+        "description": "90% are in use. Pool them, or raise the limit with "
+        "`forestay db configure`.",
+    }
+
+
+DESCRIBE = "`forestay db describe db -n shop`"
+SEE = f"{DESCRIBE} has the cause and the fix."
+BEHIND, SILENT = "over a minute or 256 MiB behind", "cut off, or has not answered for 10 seconds"
+CASES |= {
+    "ForestayArchivingFailing": at_risk(
+        "archiving-failing",
+        "cannot archive its log",
+        f"The recovery window has stopped, and the log fills the disk. {SEE}",
+        severity="critical",
+    ),
+    "ForestayBackupMissed": at_risk(
+        "schedule-missed",
+        "missed a scheduled backup",
+        f"Its newest backup is older than planned. {SEE}",
+    ),
+    "ForestayBackupFailed": at_risk(
+        "backup-failed", "has a failed backup", f"No later one has completed. {SEE}"
+    ),
+    "ForestayDiskFilling": at_risk(
+        "disk-filling", "is running out of disk", f"Writes stop when it is full. {SEE}"
+    ),
+    "ForestayDatabaseAtRisk": at_risk(
+        "repo-not-ready", "is at risk: repo-not-ready", f"{DESCRIBE} has the fix.", "14m", "16m"
+    ),
+    "ForestayPostgresReplicationLag": lagging("pg_replication_lag_seconds", 61, 59, BEHIND),
+    "ForestayPostgresReplicationLag/bytes": lagging(
+        "pg_stat_replication_pg_wal_lsn_diff", 1 << 29, 1 << 27, BEHIND
+    ),
+    "ForestayPostgresConnections": crowded(
+        "pg_stat_database_numbackends",
+        "pg_settings_max_connections",
+        {"datname": "a"},
+        {"datname": "b"},
+    ),
+    "ForestayRedisReplicationLag": lagging("redis_connected_slave_lag_seconds", 11, 1, SILENT),
+    "ForestayRedisReplicationLag/link": lagging("redis_master_link_up", 0, 1, SILENT),
+    "ForestayRedisConnections": crowded("redis_connected_clients", "redis_config_maxclients", {}),
+}
+
+
 def promtool(*arguments):
     if not shutil.which("promtool") and os.environ.get("FORESTAY_REQUIRE_REAL") != "1":
         pytest.skip("needs promtool on PATH; Debian's package prometheus has it")
@@ -125,25 +231,30 @@ def promtool(*arguments):
     assert done.returncode == 0, (done.stdout + done.stderr).decode()
 
 
-def rules():
-    [group] = yaml.safe_load(RULES.read_text())["groups"]
+def rules(operator):
+    [group] = yaml.safe_load((RULES / f"{operator}.yaml").read_text())["groups"]
     return {rule["alert"]: rule for rule in group["rules"]}
 
 
 def test_promtool_accepts_the_rules():
-    promtool("check", "rules", *RULES.parent.iterdir())
+    promtool("check", "rules", *RULES.iterdir())
 
 
 def test_every_alert_is_tested_and_documented():
     manual = (CHART.parents[1] / "docs" / "monitoring.md").read_text()
-    assert set(rules()) == set(CASES) == {name for name in CASES if f"`{name}`" in manual}
+    tested = {name.partition("/")[0] for name in CASES}
+    documented = {name for name in tested if f"`{name}`" in manual}
+    assert {*rules("gpu"), *rules("databases")} == tested == documented
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_an_alert_fires_when_due_and_for_nothing_else(name, tmp_path):
-    case = CASES[name]
-    texts = {part: case.get(part, text) for part, text in rules()[name]["annotations"].items()}
-    labels = {"severity": "warning", "operator": "gpu"} | case["labels"]
+    case, name = CASES[name], name.partition("/")[0]
+    operator = case.get("operator", "gpu")
+    texts = {
+        part: case.get(part, text) for part, text in rules(operator)[name]["annotations"].items()
+    }
+    labels = {"severity": "warning", "operator": operator} | case["labels"]
     series = REPLICAS | case["series"]
     test = {
         "interval": "1m",
@@ -157,5 +268,6 @@ def test_an_alert_fires_when_due_and_for_nothing_else(name, tmp_path):
             },
         ],
     }
-    (tmp_path / "test.json").write_text(json.dumps({"rule_files": [str(RULES)], "tests": [test]}))
+    files = [str(RULES / f"{operator}.yaml")]
+    (tmp_path / "test.json").write_text(json.dumps({"rule_files": files, "tests": [test]}))
     promtool("test", "rules", tmp_path / "test.json")

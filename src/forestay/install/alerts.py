@@ -6,6 +6,36 @@ from forestay.kube import Manifest
 _SECONDS_STALLED = 300
 _SECONDS_WAITING = 3600
 
+_CLUSTER = "{{ $labels.namespace }}/{{ $labels.cluster }}"
+_DESCRIBE = "`forestay db describe {{ $labels.cluster }} -n {{ $labels.namespace }}`"
+# By cause: the alert, its severity, its summary, and what is at stake.
+_RISKS = {
+    "archiving-failing": (
+        "ForestayArchivingFailing",
+        "critical",
+        "cannot archive its log",
+        "The recovery window has stopped, and the log fills the disk.",
+    ),
+    "schedule-missed": (
+        "ForestayBackupMissed",
+        "warning",
+        "missed a scheduled backup",
+        "Its newest backup is older than planned.",
+    ),
+    "backup-failed": (
+        "ForestayBackupFailed",
+        "warning",
+        "has a failed backup",
+        "No later one has completed.",
+    ),
+    "disk-filling": (
+        "ForestayDiskFilling",
+        "warning",
+        "is running out of disk",
+        "Writes stop when it is full.",
+    ),
+}
+
 
 def from_replicas(query: str, name: str) -> str:
     """Go operators export metrics of the same names. `name` is a pattern for ours."""
@@ -18,8 +48,9 @@ def from_leader(query: str, name: str) -> str:
 
 
 def held_up(metric: str, state: str) -> str:
-    """Leaves out stalled OpsRequests: one that has failed stays so for as long as it is kept."""
-    return f'({metric}{{state=~"{state}"}} unless {metric}{{kind="OpsRequest", state="stalled"}})'
+    """Leaves out a failed OpsRequest or Backup, which stays stalled for as long as it is kept."""
+    ended = f'{metric}{{kind=~"OpsRequest|Backup", state="stalled"}}'
+    return f'({metric}{{state=~"{state}"}} unless {ended})'
 
 
 def seconds_in(state: str, name: str) -> str:
@@ -33,6 +64,8 @@ def rule_file(operator: Operator) -> Manifest:
         rules = [rule for rule in rules if rule["alert"] != "ForestayWebhookErrors"]
     if operator.key == "gpu":
         rules += _gpu_rules(operator.name)
+    if operator.key == "databases":
+        rules += _risk_rules(operator.name) + _exporter_rules(operator.name)
     for rule in rules:
         rule["labels"]["operator"] = operator.key
     return {"groups": [{"name": operator.name, "rules": rules}]}
@@ -118,6 +151,85 @@ def _gpu_rules(name: str) -> list[Manifest]:
             description="Nodes affected: {{ $value }}. "
             "`forestay gpu status` names them and the fix.",
         )
+    ]
+
+
+def _risk_rules(name: str) -> list[Manifest]:
+    def risks(matcher: str) -> str:
+        series = from_leader(f"forestay_database_risks{{{matcher}}}", name)
+        return f"max by (namespace, cluster, cause) ({series}) > 0"
+
+    rules = [
+        _alert(
+            alert,
+            risks(f'cause="{cause}"'),
+            lasting="5m",
+            severity=severity,
+            summary=f"{_CLUSTER} {summary}",
+            description=f"{loss} {_DESCRIBE} has the cause and the fix.",
+        )
+        for cause, (alert, severity, summary, loss) in _RISKS.items()
+    ]
+    others = _alert(
+        "ForestayDatabaseAtRisk",
+        risks(f'cause!~"{"|".join(_RISKS)}"'),
+        lasting="15m",
+        summary=f"{_CLUSTER} is at risk: {{{{ $labels.cause }}}}",
+        description=f"{_DESCRIBE} has the fix.",
+    )
+    return [*rules, others]
+
+
+def _exporter_rules(name: str) -> list[Manifest]:
+    """On the series of the engines' exporters, as our PodMonitor labels them."""
+
+    def per_pod(aggregate: str, metric: str) -> str:
+        return f'{aggregate} by (namespace, cluster, pod) ({metric}{{managed_by="{name}"}})'
+
+    def per_cluster(*conditions: str) -> str:
+        return f"count by (namespace, cluster) ({' or '.join(conditions)})"
+
+    def connections(alert: str, used: str, limit: str) -> Manifest:
+        return _alert(
+            alert,
+            f"{per_pod('sum', used)} / {per_pod('max', limit)} > 0.8",
+            lasting="5m",
+            summary="{{ $labels.namespace }}/{{ $labels.pod }} is running out of connections",
+            description="{{ $value | humanizePercentage }} are in use. Pool them, or raise the "
+            "limit with `forestay db configure`.",
+        )
+
+    def lag(alert: str, how_far: str, *conditions: str) -> Manifest:
+        return _alert(
+            alert,
+            per_cluster(*conditions),
+            lasting="5m",
+            summary=f"A replica of {_CLUSTER} lags",
+            description=f"It is {how_far}. {_DESCRIBE} shows the instances.",
+        )
+
+    return [
+        lag(
+            "ForestayPostgresReplicationLag",
+            "over a minute or 256 MiB behind",
+            f"{per_pod('max', 'pg_replication_lag_seconds')} > 60",
+            # A standby that has replayed all that it has received reports no lag of its own.
+            f"{per_pod('max', 'pg_stat_replication_pg_wal_lsn_diff')} > {256 << 20}",
+        ),
+        connections(
+            "ForestayPostgresConnections",
+            "pg_stat_database_numbackends",
+            "pg_settings_max_connections",
+        ),
+        lag(
+            "ForestayRedisReplicationLag",
+            "cut off, or has not answered for 10 seconds",
+            f"{per_pod('max', 'redis_connected_slave_lag_seconds')} > 10",
+            f"{per_pod('min', 'redis_master_link_up')} == 0",
+        ),
+        connections(
+            "ForestayRedisConnections", "redis_connected_clients", "redis_config_maxclients"
+        ),
     ]
 
 

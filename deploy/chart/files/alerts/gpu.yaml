@@ -4,8 +4,8 @@ groups:
   rules:
   - alert: ForestayStalled
     expr: time() - min by (kind, state, reason) ((forestay_objects_since_timestamp_seconds{state=~"stalled"}
-      unless forestay_objects_since_timestamp_seconds{kind="OpsRequest", state="stalled"}) and on (job,
-      instance) leader_election_master_status{name=~"forestay-gpu"} == 1) > 300
+      unless forestay_objects_since_timestamp_seconds{kind=~"OpsRequest|Backup", state="stalled"}) and
+      on (job, instance) leader_election_master_status{name=~"forestay-gpu"} == 1) > 300
     labels:
       severity: warning
       operator: gpu
@@ -15,8 +15,8 @@ groups:
         the cause and the fix.
   - alert: ForestayWaitingLong
     expr: time() - min by (kind, state, reason) ((forestay_objects_since_timestamp_seconds{state=~"waiting"}
-      unless forestay_objects_since_timestamp_seconds{kind="OpsRequest", state="stalled"}) and on (job,
-      instance) leader_election_master_status{name=~"forestay-gpu"} == 1) > 3600
+      unless forestay_objects_since_timestamp_seconds{kind=~"OpsRequest|Backup", state="stalled"}) and
+      on (job, instance) leader_election_master_status{name=~"forestay-gpu"} == 1) > 3600
     labels:
       severity: info
       operator: gpu
