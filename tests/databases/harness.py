@@ -109,6 +109,10 @@ class Databases:
         assert all(text in status["message"] for text in texts), status["message"]
         return status
 
+    async def annotate(self, kind, name, annotations):
+        patch = {"metadata": {"annotations": annotations}}
+        await self.client.patch(kind, name, self.namespace, patch)
+
     async def uids(self, kind, name="db"):
         """By name, of the objects of that kind that belong to the Cluster."""
         listed = await self.client.list(

@@ -58,6 +58,14 @@ def definition(name="store-1", **changes):
     return manifest("ComponentDefinition", name, spec | changes)
 
 
+def replicating():
+    """`store` with a primary, replicas and backups. It needs the operator of standin.py."""
+    roles = [{"name": "primary", "updatePriority": 2}, {"name": "secondary", "updatePriority": 1}]
+    made = definition(roles=roles, lifecycleActions={"roleProbe": {"exec": {"command": ["-"]}}})
+    made["metadata"]["annotations"] = {"forestay.io/engine": "standin"}
+    return made
+
+
 def versions(*numbers, **metadata):
     numbers = numbers or ("1.9.0", "1.10.0")
     releases = [

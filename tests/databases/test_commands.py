@@ -1,32 +1,10 @@
 """`forestay db`, as a user runs it."""
 
-import asyncio
-
-import pytest
 import yaml
 
-from forestay.cli.main import main
 from forestay.databases import access
 from forestay.kube import kinds
 from tests.databases.samples import legacy_definitions
-
-
-@pytest.fixture
-def run(db, control_plane, capsys):
-    """`await run("list")` gives all that was printed, and checks the exit status."""
-
-    def call(arguments):
-        with pytest.raises(SystemExit) as exit_:
-            main(["db", *arguments, "--kubeconfig", str(control_plane.kubeconfig)])
-        return exit_.value.code
-
-    async def command(line, status=0):
-        code = await asyncio.to_thread(call, line.split())
-        printed = "".join(capsys.readouterr())
-        assert code == status, printed
-        return printed
-
-    return command
 
 
 async def test_a_database_from_creation_to_deletion(db, run):

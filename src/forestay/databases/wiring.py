@@ -6,6 +6,7 @@ from forestay.databases.backups.policy import Policies
 from forestay.databases.backups.repo_controller import RepoController
 from forestay.databases.backups.repos import Repos
 from forestay.databases.backups.restores import Restores
+from forestay.databases.backups.schedule import Schedules, cluster_if_ended
 from forestay.databases.backups.tasks import Tasks
 from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.cluster.controller import ClusterController
@@ -26,8 +27,11 @@ def setup_controllers(manager: Manager) -> None:
     RepoController(manager, repos, tasks, rival)
     policies = Policies(manager, inventory, acceptance, rival)
     BackupController(manager, inventory, acceptance, policies, repos, tasks, rival)
+    schedules = Schedules(manager, policies, repos, rival)
     clusters.heed(policies.keep)
+    clusters.heed(schedules.risks)
     clusters.watches(policies.policies, cluster_of)
-    clusters.watches(policies.schedules, cluster_of)
+    clusters.watches(policies.schedules, schedules.clusters_of)
+    clusters.watches(schedules.backups, cluster_if_ended)
     Expiry(manager, rival)
     RequestControllers(manager, inventory, acceptance, rival)

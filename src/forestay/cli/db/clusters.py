@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from forestay.cli.db import description
-from forestay.cli.db.flags import Change, Name, Scope, command
+from forestay.cli.db.flags import Change, Name, Scope, Selector, command
 from forestay.cli.db.tables import moment, table
 from forestay.cli.options import AllNamespaces, Format, Output
 from forestay.cli.output import errors, plain, print_data, say
@@ -25,9 +25,12 @@ from forestay.kube import ForestayError, Key, Resource
 
 # Some faults pass by themselves, such as a claim whose provisioner is slow.
 _FAULT_SECONDS = 20.0
-_LOSS = {"Halt": "its pods; the data stays", "Delete": "its data", "WipeOut": "its data"}
+_LOSS = {
+    "Halt": "its pods; the data stays",
+    "Delete": "its data",
+    "WipeOut": "its data and its backups",
+}
 
-Selector = Annotated[str, typer.Option("--selector", "-l", help="A label selector.")]
 Instance = Annotated[str | None, typer.Option("--instance", "-i", help="Default: the primary.")]
 Component = Annotated[str | None, typer.Option("--component", help="Default: the first.")]
 
@@ -166,7 +169,7 @@ async def list_(
 
 
 async def describe(scope: Scope, name: Name) -> None:
-    """Show a database's endpoints, instances, resources and images."""
+    """Show a database's endpoints, instances, risks and backups."""
     await description.describe(scope.client, await lookup.cluster(scope.client, scope.key(name)))
     say(f"\nShow its events: {scope.hint('list-events', name)}")
 

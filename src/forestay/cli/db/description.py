@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from forestay.cli.db.backups import remarks
 from forestay.cli.db.tables import Cell, moment, table
 from forestay.cli.output import say
 from forestay.databases import labels
 from forestay.databases.api.cluster import Cluster, ComponentSpec
+from forestay.databases.api.schedules import DEFAULT_RETENTION, BackupSchedule, RunStatus
 from forestay.databases.api.status import ComponentStatus
-from forestay.databases.usage import lookup
+from forestay.databases.backups.methods import is_continuous
+from forestay.databases.backups.retention import finished
+from forestay.databases.usage import backups, lookup
 from forestay.databases.views import Claim, InstancePod
 from forestay.kube import Client, Forbidden, Manifest, Resource, kinds
 
@@ -18,7 +22,9 @@ SUMMARY = "CLUSTER-DEFINITION VERSION STATUS TERMINATION-POLICY"
 def summary(cluster: Cluster) -> list[Cell]:
     spec, statuses = cluster.spec, (cluster.status.components or {}).values()
     definitions = ",".join(dict.fromkeys(one.component_def for one in spec.component_specs))
-    versions = ",".join(dict.fromkeys(one.service_version for one in statuses))
+    versions = ",".join(
+        dict.fromkeys(one.running_version or one.service_version for one in statuses)
+    )
     return [
         spec.cluster_def or spec.cluster_definition_ref or definitions,
         spec.cluster_version_ref or versions,
@@ -41,8 +47,10 @@ async def describe(client: Client, cluster: Cluster) -> None:
     table(f"NAMESPACE {SUMMARY}", [[namespace, *summary(cluster)]])
     if cluster.status.message:
         say(f"\n{cluster.status.message}", "yellow")
+    for risk in cluster.status.risks or ():
+        say(f"\nAt risk: {risk.finding().message}", "yellow")
     for condition in cluster.status.conditions:
-        if condition.type == "Supported" and condition.message:
+        if condition.type in ("Supported", "VersionDiffers") and condition.message:
             say(f"\nNote: {condition.message}")
     table("COMPONENT MODE INTERNAL EXTERNAL", _endpoints(services), "Endpoints")
     table(
@@ -57,6 +65,42 @@ async def describe(client: Client, cluster: Cluster) -> None:
     )
     images = ((pod.component, one.name, one.image) for pod in pods for one in pod.spec.containers)
     table("COMPONENT TYPE IMAGE", dict.fromkeys(images), "Images")
+    with suppress(Forbidden):  # a role made for Clusters alone
+        await _protection(client, cluster)
+
+
+async def _protection(client: Client, cluster: Cluster) -> None:
+    schedules = await backups.schedules(client, cluster)
+    listed = await backups.backups(client, *cluster.key)
+    own = [one for one in listed if one.cluster_uid == cluster.metadata.uid]
+    if not (schedules or own):
+        return
+    rows = [row for schedule in schedules for row in _entries(schedule)]
+    if rows:
+        table("METHOD SCHEDULE RETENTION STATUS LAST-SUCCESS NEXT", rows, "Data Protection")
+    else:
+        say("\nData Protection:", "bold")
+        say("No backups are scheduled: set spec.backup.")
+    archives = [one for one in own if is_continuous(one.spec.backup_method)]
+    done = (one for one in own if one.status.phase == "Completed" and one not in archives)
+    last = max(done, key=finished, default=None)
+    say(f"Last good backup: {f'{last.key.name}, {moment(finished(last))}' if last else '<none>'}")
+    for line in remarks(archives):
+        say(line)
+
+
+def _entries(schedule: BackupSchedule) -> Iterator[list[Cell]]:
+    for entry in schedule.spec.schedules:
+        run = (schedule.status.schedules or {}).get(entry.key, RunStatus())
+        if entry.enabled:
+            yield [
+                entry.backup_method,
+                "continuous" if is_continuous(entry.backup_method) else entry.cron_expression,
+                entry.retention_period or DEFAULT_RETENTION,
+                run.phase,
+                moment(run.last_successful_time),
+                moment(run.next_schedule_time),
+            ]
 
 
 async def _zone(client: Client, name: str) -> str | None:
@@ -66,8 +110,14 @@ async def _zone(client: Client, name: str) -> str | None:
     return None
 
 
+def _is_for_clients(spec: Manifest) -> bool:
+    """Not those by which instances reach each other, whatever their role and health."""
+    between = spec.get("publishNotReadyAddresses") and spec.get("type") == "ClusterIP"
+    return spec.get("clusterIP") != "None" and not between
+
+
 def _endpoints(services: Sequence[Manifest]) -> Iterator[list[Cell]]:
-    routed = [service for service in services if service["spec"].get("clusterIP") != "None"]
+    routed = [service for service in services if _is_for_clients(service["spec"])]
     for service in routed or services:
         metadata, spec = service["metadata"], service["spec"]
         selector, ports = spec.get("selector", {}), spec.get("ports", ())

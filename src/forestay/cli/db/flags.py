@@ -14,6 +14,7 @@ from forestay.cli.options import Kubeconfig, KubeContext, Namespace, Output
 from forestay.kube import Client, ForestayError, Key, connect
 
 Name = Annotated[str, typer.Argument(help="The Cluster.")]
+Selector = Annotated[str, typer.Option("--selector", "-l", help="A label selector.")]
 Components = Annotated[
     str | None, typer.Option("--components", "--component", help="Their names, with commas.")
 ]
@@ -60,7 +61,10 @@ class Operation(Change):
         int, typer.Option("--ttlSecondsAfterSucceed", min=0, help="Then delete the request.")
     ] = 0
     timeout: Annotated[
-        int, typer.Option("--timeout", min=0, help="Seconds that it may take. 0 is 30 minutes.")
+        int,
+        typer.Option(
+            "--timeout", min=0, help="Seconds that it may take. 0 is its type's own limit."
+        ),
     ] = 0
     force: Annotated[bool, typer.Option("--force", help="Skip the phase check and queue.")] = False
 

@@ -5,9 +5,7 @@ from typing import Annotated
 import typer
 
 from forestay.cli.db.flags import Components, Name, Operation, command
-from forestay.cli.db.requests import follow
-from forestay.cli.options import Format
-from forestay.cli.output import print_data, say
+from forestay.cli.db.requests import submit
 from forestay.databases.api.cluster import ComponentSpec
 from forestay.databases.usage import lookup, submission
 from forestay.kube import ForestayError, Manifest, parse_quantity
@@ -57,7 +55,7 @@ async def volume_expand(
         for one in await _chosen(operation, name, components)
     ]
     operation.confirm(f"The volumes of {name} will grow to {storage}, and cannot shrink again.")
-    return await _submit(operation, name, "VolumeExpansion", {"volumeExpansion": changes})
+    return await submit(operation, name, "VolumeExpansion", {"volumeExpansion": changes})
 
 
 async def vscale(
@@ -75,7 +73,7 @@ async def vscale(
         _check_quantity(f"--{resource}", value)
     changes = await _each(operation, name, components, requests=amounts, limits=amounts)
     operation.confirm(f"The pods of {name} will restart.")
-    return await _submit(operation, name, "VerticalScaling", {"verticalScaling": changes})
+    return await submit(operation, name, "VerticalScaling", {"verticalScaling": changes})
 
 
 async def hscale(
@@ -87,26 +85,26 @@ async def hscale(
     """Change the number of instances. The claims of those that go are kept."""
     changes = await _each(operation, name, components, replicas=replicas)
     operation.confirm(f"{name} will have {replicas} replicas.")
-    return await _submit(operation, name, "HorizontalScaling", {"horizontalScaling": changes})
+    return await submit(operation, name, "HorizontalScaling", {"horizontalScaling": changes})
 
 
 async def restart(operation: Operation, name: Name, components: Components = None) -> bool:
     """Replace the pods one by one."""
     targets = await _all_or_named(operation, name, components)
     operation.confirm(f"The pods of {name} will restart.")
-    return await _submit(operation, name, "Restart", {"restart": targets})
+    return await submit(operation, name, "Restart", {"restart": targets})
 
 
 async def stop(operation: Operation, name: Name, components: Components = None) -> bool:
     """Remove the pods, and keep the data."""
     targets = await _all_or_named(operation, name, components)
     operation.confirm(f"{name} will stop serving.")
-    return await _submit(operation, name, "Stop", {"stop": targets})
+    return await submit(operation, name, "Stop", {"stop": targets})
 
 
 async def start(operation: Operation, name: Name, components: Components = None) -> bool:
     """Start a stopped database."""
-    return await _submit(
+    return await submit(
         operation, name, "Start", {"start": await _all_or_named(operation, name, components)}
     )
 
@@ -130,7 +128,7 @@ async def upgrade(
         given = {field: value for field, value in wanted.items() if value}
         payload = {"components": await _each(operation, name, components, **given)}
     operation.confirm(f"The pods of {name} will restart.")
-    return await _submit(operation, name, "Upgrade", {"upgrade": payload})
+    return await submit(operation, name, "Upgrade", {"upgrade": payload})
 
 
 async def configure(
@@ -145,7 +143,7 @@ async def configure(
     parameters = [one for text in settings for one in _parameters(text)]
     changes = await _each(operation, name, components, parameters=parameters)
     operation.confirm(f"The pods of {name} may restart.")
-    return await _submit(operation, name, "Reconfiguring", {"reconfigures": changes})
+    return await submit(operation, name, "Reconfiguring", {"reconfigures": changes})
 
 
 async def expose(
@@ -171,7 +169,7 @@ async def expose(
     switch = "Enable" if enable == "true" else "Disable"
     changes = await _each(operation, name, components, switch=switch, services=[service])
     operation.confirm(f"This changes who can reach {name}.")
-    return await _submit(operation, name, "Expose", {"expose": changes})
+    return await submit(operation, name, "Expose", {"expose": changes})
 
 
 def _parameters(text: str) -> list[Manifest]:
@@ -215,19 +213,3 @@ async def _all_or_named(operation: Operation, name: str, named: str | None) -> l
         {"componentName": one.name}
         for one in await _chosen(operation, name, named, default_all=True)
     ]
-
-
-async def _submit(operation: Operation, name: str, type_: str, payload: Manifest) -> bool:
-    options = {
-        "force": operation.force,
-        "timeoutSeconds": operation.timeout,
-        "ttlSecondsAfterSucceed": operation.ttl,
-    }
-    spec = payload | {field: value for field, value in options.items() if value}
-    manifest = submission.new_request(operation.key(name), type_, spec, operation.ops_name)
-    if operation.dry_run:
-        print_data(manifest, operation.output or Format.YAML)
-        return True
-    request = (await operation.client.create(manifest))["metadata"]["name"]
-    say(f"OpsRequest {request} created. To see it: {operation.hint('describe-ops', request)}")
-    return operation.no_wait or await follow(operation, request) == "Succeed"

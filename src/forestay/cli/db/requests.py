@@ -4,14 +4,13 @@ from typing import Annotated
 
 import typer
 
-from forestay.cli.db.flags import Change, Scope, command
+from forestay.cli.db.flags import Change, Operation, Scope, command
 from forestay.cli.db.tables import duration, moment, table
 from forestay.cli.options import AllNamespaces, Format, Output
 from forestay.cli.output import errors, plain, print_data, say
 from forestay.databases.ops.types import OPERATIONS
-from forestay.databases.usage import lookup
-from forestay.databases.usage.submission import follow_request
-from forestay.kube import ForestayError, kinds
+from forestay.databases.usage import lookup, submission
+from forestay.kube import ForestayError, Manifest, kinds
 from forestay.kube.views import Event
 
 RequestName = Annotated[str, typer.Argument(help="The OpsRequest.")]
@@ -22,10 +21,27 @@ def register(group: typer.Typer) -> None:
         group.command(function.__name__.replace("_", "-"))(command(function))
 
 
+async def submit(operation: Operation, name: str, type_: str, payload: Manifest) -> bool:
+    """Makes a request for the Cluster `name`, and follows it. False if it does not succeed."""
+    options = {
+        "force": operation.force,
+        "timeoutSeconds": operation.timeout,
+        "ttlSecondsAfterSucceed": operation.ttl,
+    }
+    spec = payload | {field: value for field, value in options.items() if value}
+    manifest = submission.new_request(operation.key(name), type_, spec, operation.ops_name)
+    if operation.dry_run:
+        print_data(manifest, operation.output or Format.YAML)
+        return True
+    request = (await operation.client.create(manifest))["metadata"]["name"]
+    say(f"OpsRequest {request} created. To see it: {operation.hint('describe-ops', request)}")
+    return operation.no_wait or await follow(operation, request) == "Succeed"
+
+
 async def follow(scope: Scope, name: str) -> str:
     """Prints each change, and returns the phase in which the request ended."""
     shown = phase = ""
-    async for request in follow_request(scope.client, scope.key(name)):
+    async for request in submission.follow_request(scope.client, scope.key(name)):
         status = request.status
         phase = status.phase or ""
         line = f"{phase} {status.progress or '-/-'}  {status.message or ''}".rstrip()

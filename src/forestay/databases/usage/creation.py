@@ -8,9 +8,10 @@ from forestay.databases.api import kinds as api
 from forestay.databases.api.cluster import Cluster, ClusterSpec
 from forestay.databases.model import Component
 from forestay.databases.refusal import Refusal, listing
-from forestay.databases.resolve.catalogue import Catalogue, natural, selects
+from forestay.databases.resolve.catalogue import Catalogue, Pin, natural, selects
 from forestay.databases.resolve.database import resolve
 from forestay.databases.resolve.definitions import check_shape
+from forestay.databases.resolve.versions import choose
 from forestay.kube import Key, Manifest
 
 DEFAULTS = {"cpu": "1", "memory": "1Gi", "storage": "20Gi"}
@@ -36,7 +37,9 @@ def new_cluster(
     components = spec["componentSpecs"]
     chosen = _by_component(settings, [component["name"] for component in components])
     for component in components:
-        replicas = chosen[component["name"]].get("replicas", "1")
+        replicas = chosen[component["name"]].get("replicas") or str(
+            _usual_replicas(catalogue, spec, component)
+        )
         if not (replicas.isascii() and replicas.isdecimal() and len(replicas) < 10):
             raise Refusal(f'--set replicas="{replicas}" is not a count', "Give a whole number.")
         component["replicas"] = int(replicas)
@@ -65,6 +68,25 @@ def new_cluster(
     return manifest
 
 
+def _usual_replicas(catalogue: Catalogue, spec: Manifest, component: Manifest) -> int:
+    """The fewest that its definition allows, and a standby where one of ours replicates."""
+    outline = catalogue.cluster_definitions.get(spec.get("clusterDef", ""))
+    topologies = (
+        t for t in (outline.spec.topologies if outline else ()) if t.name == spec["topology"]
+    )
+    slots = {slot.name: slot.comp_def for topology in topologies for slot in topology.components}
+    wanted = component.get("componentDef") or slots.get(component["name"])
+    if not wanted:
+        return 1
+    path = f"spec.componentSpecs[{spec['componentSpecs'].index(component)}]"
+    definition = choose(wanted, component.get("serviceVersion", ""), Pin(), catalogue, path)
+    replicates = (
+        definition.shipped and definition.spec.roles and spec.get("topology") == "replication"
+    )
+    limit = definition.spec.replicas_limit
+    return max(limit.min_replicas if limit else 1, 2 if replicates else 1)
+
+
 def _resolved(manifest: Manifest, catalogue: Catalogue) -> tuple[Component, ...]:
     check_shape(manifest["spec"], ClusterSpec, "spec")
     return resolve(msgspec.convert(manifest, Cluster), catalogue, {}).components
@@ -76,6 +98,8 @@ def _outline(catalogue: Catalogue, name: str, version: str, topology: str) -> Ma
     if outline and outline.spec.topologies:
         known = outline.spec.topologies
         chosen = max(known, key=lambda one: (one.name == topology, one.default))
+        if version.startswith(f"{name}-"):  # as kbcli names them: postgresql-14.8.0
+            versioned = {"serviceVersion": version.removeprefix(f"{name}-")}
         components = [{"name": slot.name, **versioned} for slot in chosen.components]
         return {
             "clusterDef": name,

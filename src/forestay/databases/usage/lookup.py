@@ -18,10 +18,12 @@ from forestay.databases.model import ordinal
 from forestay.databases.refusal import listing
 from forestay.databases.resolve.catalogue import Catalogue
 from forestay.databases.views import InstancePod
-from forestay.kube import Client, ForestayError, Key, Kind, NotFound, Resource, kinds
+from forestay.kube import Client, Forbidden, ForestayError, Key, Kind, NotFound, Resource, kinds
 from forestay.kube.views import Event
 
 T = TypeVar("T", bound=Resource)
+
+_LEADING = ("primary", "leader", "master")
 
 
 async def clusters(client: Client, namespace: str, selector: str = "") -> Sequence[Cluster]:
@@ -48,7 +50,7 @@ async def requests(client: Client, namespace: str) -> list[tuple[Kind, OpsReques
     found = [
         (kind, request)
         for kind in (api.OPS_REQUEST, api.LEGACY_OPS_REQUEST)
-        for request in await _if_served(client, kind, OpsRequest, namespace)
+        for request in await if_served(client, kind, OpsRequest, namespace)
     ]
     return sorted(
         found, key=lambda pair: (pair[1].metadata.creation_timestamp, pair[1].status.arrival or 0)
@@ -67,7 +69,7 @@ async def request(client: Client, key: Key) -> tuple[Kind, OpsRequest]:
 
 async def catalogue(client: Client) -> Catalogue:
     async def by_name(kind: Kind, view: type[T]) -> dict[str, T]:
-        return {one.key.name: one for one in await _if_served(client, kind, view)}
+        return {one.key.name: one for one in await if_served(client, kind, view)}
 
     return Catalogue(
         await by_name(api.CLUSTER_DEFINITION, ClusterDefinition),
@@ -91,7 +93,7 @@ async def pods(client: Client, of: Cluster) -> list[InstancePod]:
         (pod for pod in found if pod.component in order),
         key=lambda pod: (
             order.index(pod.component),
-            pod.role not in ("primary", "leader"),
+            pod.role not in _LEADING,
             not pod.serving,
             ordinal(pod.key.name),
         ),
@@ -113,13 +115,46 @@ async def instance(
     raise ForestayError(f'The Cluster "{of.key.name}" has no such instance: {choices}.')
 
 
+async def primary(client: Client, of: Cluster, component: str | None) -> InstancePod:
+    own = [pod for pod in await pods(client, of) if component in (None, pod.component)]
+    leading = [pod for pod in own if pod.role in _LEADING]
+    if len({pod.component for pod in leading}) > 1:
+        raise ForestayError(
+            f"Pass --component with one of: {listing(p.component for p in leading)}."
+        )
+    if not leading:
+        where = f" in a component {component}" if component else ""
+        raise ForestayError(
+            f'The Cluster "{of.key.name}" has no primary{where}: see its roles with '
+            f"`forestay db describe {of.key.name} -n {of.key.namespace}`."
+        )
+    return leading[0]
+
+
+def component_of(of: Cluster, instance: str, component: str | None = None) -> str:
+    """By the status, which also has the instances whose pods are missing."""
+    statuses = (of.status.components or {}).items()
+    known = {i: name for name, one in statuses for i in one.instances if component in (None, name)}
+    if instance not in known:
+        raise ForestayError(
+            f'The Cluster "{of.key.name}" has no instance "{instance}": '
+            f"use one of: {listing(known)}."
+        )
+    return known[instance]
+
+
 async def events(client: Client, of: Cluster) -> list[Event]:
-    """About the Cluster, its requests, and its pods and claims past and present. Oldest first."""
+    """About the Cluster, its requests and backups, and its pods and claims. Oldest first."""
     own = {of.metadata.uid} | {
         one.metadata.uid
         for _, one in await requests(client, of.key.namespace)
         if one.cluster == of.key
     }
+    for kind in (api.BACKUP, api.BACKUP_POLICY, api.BACKUP_SCHEDULE):
+        with suppress(Forbidden):
+            named = f"{labels.INSTANCE}={of.key.name}"
+            listed = await if_served(client, kind, Resource, of.key.namespace, named)
+            own |= {one.metadata.uid for one in listed}
     stems = {f"{of.key.name}-{component.name}" for component in of.spec.component_specs}
     stems |= {
         f"{template.name}-{of.key.name}-{component.name}"
@@ -138,7 +173,9 @@ async def events(client: Client, of: Cluster) -> list[Event]:
     )
 
 
-async def _if_served(client: Client, kind: Kind, view: type[T], namespace: str = "") -> Sequence[T]:
+async def if_served(
+    client: Client, kind: Kind, view: type[T], namespace: str = "", selector: str = ""
+) -> Sequence[T]:
     with suppress(NotFound):
-        return await client.list(kind, namespace, view=view)
+        return await client.list(kind, namespace, labels=selector, view=view)
     return ()

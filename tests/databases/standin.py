@@ -1,0 +1,87 @@
+"""The database operator with the engine `standin`, for simulated nodes, which run no commands.
+
+Its instances are only their pods: a role is a label, and annotations make one misbehave. Tests
+play the part of the Backup and BackupRepo controllers.
+"""
+
+from forestay.causes import Finding
+from forestay.cli.main import main
+from forestay.databases import engines, labels
+from forestay.databases.api import kinds as api
+from forestay.databases.backups.methods import METHODS, Method
+from forestay.databases.cluster.marks import patch_metadata
+from forestay.databases.engines.engine import Observation
+from forestay.databases.engines.generic import Generic
+from forestay.kube import kinds
+from forestay.runtime import Manager, Waiting
+
+LAGGING, DEAF, SLOW = (f"standin/{fault}" for fault in ("lagging", "deaf", "slow-to-reload"))
+REJECTED = "666"
+
+
+class StandIn(Generic):
+    labels_itself = True
+
+    def restart_parameters(self, component):
+        return {}
+
+    def can_hand_over(self, component):
+        return True
+
+    async def observe(self, group):
+        pods, parameters = group.pods, group.component.parameters
+        rejections = (
+            Finding(
+                cause="parameter-rejected",
+                subject=kinds.POD.subject(pod.key),
+                summary=f"The server refuses {name} = {value}",
+                fix="Give another value.",
+            )
+            for name, value in parameters.items()
+            for pod in pods.values()
+            if value == REJECTED
+        )
+        return Observation(
+            roles={name: pod.role for name, pod in pods.items() if pod.role},
+            heirs=[n for n, p in pods.items() if p.role == "secondary" and not _is(p, LAGGING)],
+            pending={name: "it is reloading" for name, pod in pods.items() if _is(pod, SLOW)},
+            rejected=next(rejections, None),
+        )
+
+    async def tend(self, group, observation):
+        led = "primary" in observation.roles.values()
+        for pod in group.serving:
+            if not pod.role:
+                await _label(group, pod, "secondary" if led else "primary")
+                led = True
+
+    async def hand_over(self, group, leader, candidate):
+        if not _is(leader, DEAF):
+            await _label(group, leader, "secondary")
+            await _label(group, candidate, "primary")
+        return True
+
+
+def _is(pod, fault):
+    return fault in pod.metadata.annotations
+
+
+async def _label(group, pod, role):
+    await patch_metadata(group.client, pod, {"labels": {labels.ROLE: role}})
+
+
+def _idle_for_backups(controller):
+    def make(manager, name, cache, *arguments, **options):
+        if cache.kind in (api.BACKUP, api.BACKUP_REPO):
+            options["stand_back"] = lambda: Waiting(name, "the test does its work")
+        return controller(manager, name, cache, *arguments, **options)
+
+    return make
+
+
+if __name__ == "__main__":
+    engines._ENGINES["standin"] = StandIn()
+    for name, type_ in (("whole", "Full"), ("changes", "Incremental"), ("log", "Continuous")):
+        METHODS[name] = Method(name, "standin", type_)
+    Manager.controller = _idle_for_backups(Manager.controller)
+    main()
