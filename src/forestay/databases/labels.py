@@ -29,6 +29,9 @@ RECORD = "forestay.io/engine-state"
 GIVE_ROLE_TO = "forestay.io/give-role-to"
 # On an instance's claims: they are to be discarded, and the data copied from the leader.
 REBUILD = "forestay.io/rebuild"
+# On Redis and Sentinel pods: their agent's state, and when their kubelet was last prompted.
+REDIS_REPORT = "forestay.io/redis-report"
+FILES_CHANGED_AT = "forestay.io/files-changed-at"
 # On definitions.
 ENGINE = "forestay.io/engine"
 CONNECT = "forestay.io/connect"

@@ -3,11 +3,17 @@
 from forestay.databases.engines.engine import Engine
 from forestay.databases.engines.generic import Generic
 from forestay.databases.engines.postgresql import PostgreSQL
+from forestay.databases.engines.redis import Redis, Sentinel
 from forestay.databases.labels import ENGINE
 from forestay.databases.model import Component
 from forestay.databases.refusal import Refusal, listing
 
-_ENGINES: dict[str, Engine] = {"generic": Generic(), "postgresql": PostgreSQL()}
+_ENGINES: dict[str, Engine] = {
+    "generic": Generic(),
+    "postgresql": PostgreSQL(),
+    "redis": Redis(),
+    "redis-sentinel": Sentinel(),
+}
 
 
 def engine_of(component: Component) -> Engine:

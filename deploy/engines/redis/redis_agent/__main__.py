@@ -1,0 +1,53 @@
+"""The containers' entry point: `python3 -m redis_agent redis|sentinel|exporter`."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+
+from redis_agent.files import RUN, write_whole
+from redis_agent.instance import Instance
+from redis_agent.process import ServerExitedError
+from redis_agent.sentinel import Sentinel
+from redis_agent.state import REDIS_PORT
+
+
+def supervise(agent: Instance | Sentinel) -> int:
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    try:
+        while not stopping.is_set():
+            time.sleep(agent.step())
+        agent.stop()
+    except ServerExitedError as error:
+        logging.error("%s", error)
+        return 1
+    return 0
+
+
+def export_metrics() -> int:
+    # The exporter can be asked to scrape any address. From a file, the password goes to one only.
+    address, passwords = f"redis://localhost:{REDIS_PORT}", RUN / "exporter.json"
+    write_whole(passwords, json.dumps({address: os.environ["REDISCLI_AUTH"]}))
+    program = "prometheus-redis-exporter"
+    os.execvp(program, [program, f"--redis.addr={address}", f"--redis.password-file={passwords}"])
+
+
+def main() -> int:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s agent %(levelname)s %(message)s")
+    match sys.argv[1:]:
+        case ["redis"]:
+            return supervise(Instance())
+        case ["sentinel"]:
+            return supervise(Sentinel())
+        case ["exporter"]:
+            return export_metrics()
+    logging.error("Give one of: redis, sentinel, exporter")
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,229 @@
+"""The agent of a Redis instance: one step after another, each from what is true now."""
+
+import logging
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import redis
+
+from redis_agent import succession
+from redis_agent.announcing import Announcer
+from redis_agent.endpoint import Endpoint
+from redis_agent.files import RUN, write_whole
+from redis_agent.publishing import Publisher
+from redis_agent.reporting import instance_report
+from redis_agent.server import Server
+from redis_agent.state import REDIS_PORT, Address, Position, State
+from redis_agent.storage import Storage
+from redis_agent.succession import View, Wait
+from redis_agent.surroundings import Surroundings
+from redis_agent.switchover import Switchover, SwitchoverError, heirs
+
+_STEP_SECONDS = 0.2
+_HURRIED_STEP_SECONDS = 0.02
+# Sentinel changes a server's role before it tells anyone.
+_DEFERENCE_SECONDS = 10.0
+# How long the primary's Service may still lead here once the label is gone.
+_ROUTING_SECONDS = 3.0
+_REQUEST, _ANSWER = RUN / "hand-over", RUN / "handed-over"
+
+
+class Instance:
+    def __init__(self) -> None:
+        name = os.environ["POD_NAME"]
+        self._storage = Storage()
+        self._server = Server()
+        self._surroundings = Surroundings(name)
+        self._announcer = Announcer("redis", name, REDIS_PORT)
+        self._endpoint = Endpoint()
+        self._publisher = Publisher(name)
+        master_name = os.environ.get("CUSTOM_SENTINEL_MASTER_NAME") or os.environ["COMPONENT_NAME"]
+        self._me = State(name, master_name=master_name, position=self._storage.position)
+        self._info: Mapping[str, str] = {}
+        self._wait: Wait | None = None
+        self._writable = self._crowned = False
+        self._switchover: Switchover | None = None
+        self._led_at = self._agreed_at = time.monotonic()
+        self._drop_clients_at: float | None = None
+        _REQUEST.unlink(missing_ok=True)
+
+    def step(self) -> float:
+        """Returns the seconds until the next."""
+        info = self._server.info()
+        self._surroundings.refresh()
+        self._me = replace(self._me, members=self._surroundings.members)
+        try:
+            self._announce()
+            if info:
+                self._take_in(info)
+            if self._me.address and (info or not self._server.process.started):
+                self._take_role()
+            if info:
+                self._tend(info)
+        except redis.RedisError as error:
+            logging.warning("Redis does not answer: %s", error)
+        self._show(answers=info is not None)
+        return _HURRIED_STEP_SECONDS if self._switchover else _STEP_SECONDS
+
+    def stop(self) -> None:
+        if self._me.reign and not self._switchover and (able := heirs(self._view())):
+            self._begin_switchover(able[0].name)
+        while self._switchover and self._server.info():
+            time.sleep(self.step())
+        self._endpoint.show(replace(self._me, live=False, follows=None), ready=False)
+        with suppress(redis.RedisError):
+            self._server.allow_writes(False)
+            if self._me.live:  # with no log, the snapshot that it takes as it stops counts
+                last = self._server.link.info()
+                last |= {"rdb_saves": "last"} if self._server.tuner.wanted("save") else {}
+                self._storage.note(self._me.position.term, last, leads=self._me.reign > 0)
+        self._server.process.stop()
+        self._storage.flush()
+
+    def _view(self) -> View:
+        return self._surroundings.view(self._me)
+
+    def _announce(self) -> None:
+        alone = not self._surroundings.sentinels
+        address = ("127.0.0.1", REDIS_PORT) if alone else self._announcer.address
+        if address == self._me.address:
+            return
+        self._me = replace(self._me, address=address)
+        if self._writable:  # Sentinel knows a primary by its address
+            self._reign(succession.next_reign(self._view()), proclaimed=True)
+        elif self._me.reign:
+            self._me = replace(self._me, reign=0)
+
+    def _take_in(self, info: Mapping[str, str]) -> None:
+        """Notes the server's role, and how new its data is."""
+        self._info, me = info, self._me
+        follows = (info["master_host"], int(info["master_port"])) if "master_host" in info else None
+        self._me = me = replace(me, follows=follows, history=info["master_replid"])
+        view = self._view()
+        reign, leader, term = 0 if follows else succession.reign_of(view), view.leader, 0
+        if reign != me.reign:
+            self._reign(reign, proclaimed=False)
+        if info["loading"] == "1" or info.get("master_sync_in_progress") == "1":
+            self._me = replace(self._me, live=False, position=self._storage.position)
+        elif reign:
+            term = reign
+        elif leader and leader.history == me.history and info.get("master_link_status") == "up":
+            term = leader.reign
+        elif me.live:
+            term = me.position.term
+        if term:
+            position = Position(term, False, int(info["master_repl_offset"]))
+            self._me = replace(self._me, live=True, position=position)
+            self._storage.note(term, info, leads=reign > 0)
+        if reign and not self._writable:
+            self._storage.flush()
+
+    def _reign(self, reign: int, *, proclaimed: bool) -> None:
+        logging.info(f"This is the primary, in epoch {reign}" if reign else "No longer the primary")
+        self._me = replace(self._me, reign=reign, proclaimed=proclaimed)
+
+    def _take_role(self) -> None:
+        view, me, now = self._view(), self._me, time.monotonic()
+        leader, wait = view.leader, None
+        if me.reign or leader:
+            self._led_at = now
+        if me.reign or not leader or me.follows == leader.address:
+            self._agreed_at = now
+        elif not _may_be_promoted(me, leader) or now - self._agreed_at > _DEFERENCE_SECONDS:
+            self._follow(leader.address)
+        if not me.reign and not leader and me.address:
+            wait = succession.election(view, now - self._led_at)
+            if wait is None and self._info.get("loading") != "1":
+                self._server.lead(me.address)
+                self._reign(succession.next_reign(view), proclaimed=True)
+        if wait and wait != self._wait:
+            logging.info("There is no primary. Waiting: %s", " ".join((wait.reason, *wait.names)))
+        self._wait = wait
+
+    def _follow(self, primary: Address | None) -> None:
+        if not primary or not self._me.address or self._info.get("loading") == "1":
+            return
+        logging.info("Following %s:%d", *primary)
+        if self._server.process.started:
+            self._server.allow_writes(False)
+            self._server.allow_promotion(False)
+        self._server.follow(primary, self._me.address)
+        self._me = replace(
+            self._me, reign=0, follows=primary, live=False, position=self._storage.position
+        )
+
+    def _tend(self, info: Mapping[str, str]) -> None:
+        self._switch_over()
+        me, leader, server = self._me, self._view().leader, self._server
+        allowed = self._surroundings.allow_writes(me) and me.live
+        server.allow_writes(allowed and not (self._switchover and self._switchover.holds_writes))
+        if allowed != self._writable:
+            logging.info("Taking writes" if allowed else "Refusing writes")
+        self._writable = allowed
+        chosen = not leader or leader.heir in ("", me.name)
+        server.allow_promotion(me.live and me.name in me.members and chosen)
+        self._drop_clients()
+        if me.address:
+            server.announce(me.address)
+        if info["loading"] == "0":
+            server.tuner.apply(server.link, info)
+
+    def _drop_clients(self) -> None:
+        """Those of a deposed primary would keep their connections, and never write again."""
+        now = time.monotonic()
+        if self._crowned and not self._me.reign:
+            self._server.drop_clients()
+            self._drop_clients_at = now + _ROUTING_SECONDS
+        self._crowned = self._me.reign > 0 and (self._crowned or self._writable)
+        if self._drop_clients_at and self._publisher.role == "primary":
+            self._drop_clients_at = None if self._crowned else now + _ROUTING_SECONDS
+        elif self._drop_clients_at and now > self._drop_clients_at:
+            self._server.drop_clients()
+            self._drop_clients_at = None
+
+    def _begin_switchover(self, heir: str) -> None:
+        logging.info("Handing over to %s", heir)
+        self._switchover = Switchover(self._server, self._surroundings, self._me, heir)
+        self._me = replace(self._me, heir=heir)
+
+    def _switch_over(self) -> None:
+        if not self._switchover and _REQUEST.exists():
+            heir = _REQUEST.read_text().strip()
+            _REQUEST.unlink()
+            if not self._me.reign:
+                write_whole(_ANSWER, "it is not the primary")
+                return
+            self._begin_switchover(heir)
+        if not self._switchover:
+            return
+        try:
+            next(self._switchover.steps)
+            return
+        except StopIteration:
+            problem, successor = "", self._switchover.successor
+        except (SwitchoverError, redis.RedisError) as error:
+            problem, successor = str(error), None
+            logging.error("The switchover failed: %s", problem)
+        self._switchover, self._me = None, replace(self._me, heir="")
+        if successor:
+            self._follow(successor)
+        write_whole(_ANSWER, problem)
+
+    def _show(self, *, answers: bool) -> None:
+        me = self._me
+        role = "primary" if self._crowned else "secondary" if me.live and me.follows else None
+        # While the API server is out of reach, a wrong label must not bring clients here.
+        mislabelled = self._publisher.role == "primary" and not me.reign
+        shown = me if answers else replace(me, follows=None)
+        self._endpoint.show(shown, ready=answers and me.live and not mislabelled)
+        report = instance_report(self._view(), self._info, self._server.tuner, self._wait)
+        report |= self._announcer.report()
+        report |= {"writable": self._writable, "needsRestart": self._surroundings.needs_restart}
+        self._publisher.publish(report, role, self._surroundings.met)
+
+
+def _may_be_promoted(me: State, leader: State) -> bool:
+    return me.live and me.position.term == leader.reign

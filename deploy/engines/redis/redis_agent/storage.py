@@ -1,0 +1,81 @@
+"""The data files, and a note of how new they are. Redis's own log does not say."""
+
+import json
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from redis_agent.files import DATA, write_whole
+from redis_agent.state import Position
+
+_NOTE = DATA / "position.json"
+_SNAPSHOT = DATA / "dump.rdb"
+_LOG = DATA / "appendonlydir"
+_NOTE_SECONDS = 1.0
+# Files that were put there, as by a restore: newer than nothing, and older than any reign.
+_BROUGHT = Position(term=1)
+
+
+def has_log() -> bool:
+    return (_LOG / "appendonly.aof.manifest").exists()
+
+
+def has_snapshot() -> bool:
+    return _SNAPSHOT.exists()
+
+
+def remove_log() -> None:
+    (_LOG / "appendonly.aof.manifest").unlink()
+    shutil.rmtree(_LOG)
+
+
+class Storage:
+    def __init__(self) -> None:
+        self.position = _read()
+        self._written: Position | None = None
+        self._saves = "0"
+        self._lock = threading.Lock()
+        self.flush()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def note(self, term: int, info: Mapping[str, str], *, leads: bool) -> None:
+        """For a server that holds the data of that term. Only what its files hold counts."""
+        offset = int(info["master_repl_offset"])
+        rewriting = "1" in (info["aof_rewrite_in_progress"], info["aof_rewrite_scheduled"])
+        if info["aof_enabled"] == "1" and has_log():
+            # After a full copy, the log is the old one until it has been rewritten.
+            if leads or term == self.position.term or not rewriting:
+                self.position = Position(term, leads, offset)
+            return
+        saved = info["rdb_bgsave_in_progress"] == "0" and info["rdb_last_bgsave_status"] == "ok"
+        # A replica's first snapshot is the copy that it received.
+        if saved and (info["rdb_saves"] != self._saves or term != self.position.term):
+            self.position, self._saves = Position(term, False, offset), info["rdb_saves"]
+
+    def flush(self) -> None:
+        """A full disk must not keep the server from starting, so that keys can be deleted."""
+        with self._lock:
+            position = self.position
+            try:
+                if position != self._written:
+                    write_whole(_NOTE, json.dumps(asdict(position)))
+            except OSError as error:
+                logging.warning("Cannot write %s: %s", _NOTE, error)
+            self._written = position
+
+    def _keep(self) -> None:
+        while True:
+            time.sleep(_NOTE_SECONDS)
+            self.flush()
+
+
+def _read() -> Position:
+    if not has_log() and not has_snapshot():
+        return Position()
+    try:
+        return Position(**json.loads(_NOTE.read_text()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return _BROUGHT

@@ -1,0 +1,131 @@
+"""Who leads, and whether it may take writes. No I/O.
+
+Sentinel decides while a replica is running. The agents choose only where it cannot: at the first
+start, after all have stopped, and when it has found no replica to promote.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from redis_agent.state import Opinion, State, majority
+
+LEASE_SECONDS = 3.0
+"""Less than the least `down-after-milliseconds`, so writes stop before a successor is chosen."""
+_SENTINELS_START_SECONDS = 5.0
+_FAILOVER_SECONDS = 30.0
+_ALONE_SECONDS = 10.0
+# Each of Sentinel's elections, failed ones too, uses up an epoch that we cannot see.
+_EPOCH_STEP = 1000
+
+
+@dataclass(frozen=True)
+class View:
+    me: State
+    peers: Mapping[str, State]
+    """Those that answer, including any that is being scaled away."""
+    opinions: Sequence[Opinion]
+    """Of the Sentinels that answer."""
+    sentinels: int
+
+    @property
+    def verdict(self) -> Opinion:
+        return max(self.opinions, key=lambda one: one.epoch, default=Opinion())
+
+    @property
+    def epoch(self) -> int:
+        """The latest that anyone knows of."""
+        states = (self.me, *self.peers.values())
+        return max(self.verdict.epoch, *(max(one.reign, one.position.term) for one in states))
+
+    @property
+    def leader(self) -> State | None:
+        """The peer to follow. One that has been deposed, and does not know it, is not."""
+        return next((one for one in self.peers.values() if one.reign == self.epoch > 0), None)
+
+
+@dataclass(frozen=True)
+class Wait:
+    reason: str
+    names: tuple[str, ...] = ()
+
+
+def reign_of(view: View) -> int:
+    """For a server that has the role master. 0 if it is not the primary."""
+    verdict = view.verdict
+    if verdict.epoch == view.epoch and verdict.primary and verdict.primary == view.me.address:
+        return verdict.epoch
+    return view.me.reign if view.me.reign == view.epoch else 0
+
+
+def next_reign(view: View) -> int:
+    """No two members would choose the same."""
+    number = int(view.me.name.rpartition("-")[2])
+    return (view.epoch // _EPOCH_STEP + 1) * _EPOCH_STEP + number % _EPOCH_STEP
+
+
+def election(view: View, leaderless: float) -> Wait | None:
+    """None if this instance is to lead, after `leaderless` seconds with no primary."""
+    me, verdict = view.me, view.verdict
+    if me.name not in me.members:
+        return Wait("leaving")
+    states = [me, *(view.peers[name] for name in me.members if name in view.peers)]
+    sentinel_busy = any(one.failing_over for one in view.opinions) or (
+        verdict.up and verdict.primary != me.address
+    )
+    patience = verdict.down_after + _FAILOVER_SECONDS if view.sentinels else 0.0
+    if sentinel_busy or (any(one.live for one in states) and leaderless < patience):
+        return Wait("failover")
+    if absent := tuple(name for name in me.members if name not in (me.name, *view.peers)):
+        return None if _may_resume_alone(view, leaderless) else Wait("absent", absent)
+    if differing := tuple(one.name for one in states if one.members != me.members):
+        return Wait("members", differing)
+    heard = not view.sentinels or len(view.opinions) >= majority(view.sentinels)
+    if not heard and leaderless < _SENTINELS_START_SECONDS:
+        return Wait("failover")
+    best = newest(states)
+    return None if best.name == me.name else Wait("newer", (best.name,))
+
+
+def newest(states: Collection[State]) -> State:
+    """All who ask about the same states get the same answer."""
+    ordered = sorted(states, key=lambda one: (len(one.name), one.name))
+    stopped = max((s for s in ordered if not s.live), key=lambda s: s.position, default=None)
+    running = max((s for s in ordered if s.live), key=_progress, default=None)
+    # A disk may have lost its last second, so a running server wins a tie.
+    return max(filter(None, (running, stopped)), key=_progress)
+
+
+def _progress(state: State) -> tuple[int, int]:
+    return state.position.term, state.position.offset
+
+
+def _may_resume_alone(view: View, leaderless: float) -> bool:
+    """The last primary, with its log whole, need not wait for replicas that are gone."""
+    me = view.me
+    named = [o for o in view.opinions if (o.primary, o.epoch) == (me.address, me.position.term)]
+    return (
+        me.position.led
+        and me.position.term == view.epoch
+        and len(named) >= majority(view.sentinels)
+        and leaderless >= view.verdict.down_after + _ALONE_SECONDS
+    )
+
+
+def may_write(view: View, opinion_ages: Sequence[float], peer_ages: Mapping[str, float]) -> bool:
+    """Whether no other instance can have been promoted. The ages are of the view's answers.
+
+    Either most Sentinels still hear this primary, or every other member still follows it. The
+    second keeps it working while the Sentinels are down.
+    """
+    me = view.me
+    votes = sum(
+        (one.primary, one.epoch) == (me.address, me.reign) and age + one.silent < LEASE_SECONDS
+        for one, age in zip(view.opinions, opinion_ages, strict=True)
+    )
+    loyal = {
+        name
+        for name, peer in view.peers.items()
+        if peer.follows == me.address and peer_ages[name] < LEASE_SECONDS
+    }
+    others = {*me.members, *view.peers} - {me.name}
+    return me.reign > 0 and (votes >= majority(view.sentinels) or loyal == others)

@@ -1,0 +1,124 @@
+"""The operator's part: it checks the spec, reads the agents' reports, and asks for switchovers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from forestay.databases import labels
+from forestay.databases.api.definitions import Account
+from forestay.databases.engines.engine import Engine, Observation
+from forestay.databases.engines.group import Group
+from forestay.databases.engines.redis import judging, layout, parameters
+from forestay.databases.model import Component, Database
+from forestay.databases.refusal import Refusal
+from forestay.databases.resolve.catalogue import series
+from forestay.databases.views import InstancePod
+from forestay.kube import Manifest, NotFound, kinds
+from forestay.kube.rbac import rule
+from forestay.kube.times import seconds_since, timestamp
+
+_NUDGE_SECONDS = 3.0
+_HAND_OVER_SECONDS = 60.0
+
+
+class _Agents(Engine):
+    """Accounts and membership need no step of ours: each agent follows its mounted files."""
+
+    labels_itself = True
+    known: ClassVar[Mapping[str, parameters.Values]]
+
+    def check(self, database: Database, component: Component) -> None:
+        layout.check_layout(database, component)
+        parameters.check_parameters(component, self.known)
+
+    def restart_parameters(self, component: Component) -> Mapping[str, str]:
+        given = component.parameters
+        return {name: given[name] for name in given.keys() & parameters.AT_START.keys()}
+
+    def rules(self, component: Component, pods: Sequence[str]) -> list[Manifest]:
+        rules = [rule(kinds.POD, ("get", "patch")) | {"resourceNames": list(pods)}]
+        services = [layout.advertised_service(component, pod) for pod in pods]
+        if any(services):
+            rules.append(rule(kinds.SERVICE, ("get",)) | {"resourceNames": services})
+        return rules
+
+    async def tend(self, group: Group, observation: Observation) -> None:
+        """Any change to a pod has its kubelet renew the mounted files now, not in a minute."""
+        for pod in group.pods.values():
+            if judging.awaits_files(group, pod) and not _was_just_nudged(pod):
+                patch = {"metadata": {"annotations": {labels.FILES_CHANGED_AT: timestamp()}}}
+                with suppress(NotFound):
+                    await group.client.patch(kinds.POD, pod.key.name, pod.key.namespace, patch)
+
+    async def provision(self, group: Group) -> None:
+        pass
+
+    async def create_account(self, group: Group, account: Account) -> None:
+        pass
+
+    async def join(self, group: Group, pod: InstancePod) -> None:
+        pass
+
+    async def leave(self, group: Group, instance: str) -> None:
+        pass
+
+    async def terminate(self, group: Group) -> None:
+        pass
+
+
+class Redis(_Agents):
+    known = parameters.REDIS
+
+    def check_change(self, before: Component, after: Component) -> None:
+        old, new = (series(one.definition.version)[0] for one in (before, after))
+        if old and new and old != new:
+            raise Refusal(
+                f"{after.path}.serviceVersion: its data is that of Redis {old}, and a change to "
+                f"Redis {new} is not served",
+                f"Keep to Redis {old}, or restore a backup into a new Cluster.",
+                cause="version-not-served",
+            )
+        if parameters.databases(after) < (count := parameters.databases(before)):
+            raise Refusal(
+                f"spec.parameters.{after.name}: databases cannot go below {count}, since Redis "
+                "does not start on data in a database that it lacks",
+                f"Keep it at {count} or more.",
+            )
+
+    def can_hand_over(self, component: Component) -> bool:
+        return True
+
+    async def observe(self, group: Group) -> Observation:
+        return judging.judge_redis(group)
+
+    async def hand_over(self, group: Group, leader: InstancePod, candidate: InstancePod) -> bool:
+        heir = candidate.key.name
+        await group.run(
+            leader,
+            ["hand-over", heir],
+            purpose=f"switch over to {heir}",
+            seconds=_HAND_OVER_SECONDS,
+        )
+        return True
+
+
+class Sentinel(_Agents):
+    known = parameters.SENTINEL
+
+    def notes(self, component: Component) -> Iterator[str]:
+        if component.spec.replicas % 2 == 0:
+            yield (
+                f"{component.path}: {component.spec.replicas} Sentinels outlast no more failures "
+                f"than {component.spec.replicas - 1}."
+            )
+
+    async def observe(self, group: Group) -> Observation:
+        return judging.judge_sentinel(group)
+
+    async def hand_over(self, group: Group, leader: InstancePod, candidate: InstancePod) -> bool:
+        return False
+
+
+def _was_just_nudged(pod: InstancePod) -> bool:
+    at = pod.metadata.annotations.get(labels.FILES_CHANGED_AT)
+    return at is not None and seconds_since(at) < _NUDGE_SECONDS

@@ -1,0 +1,236 @@
+"""From the pods' reports to what the Cluster's status says of them. No I/O."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from forestay.causes import Finding
+from forestay.databases.engines.engine import Observation
+from forestay.databases.engines.group import Group
+from forestay.databases.engines.probing import filling_disk
+from forestay.databases.engines.redis import layout
+from forestay.databases.engines.redis.parameters import AT_START
+from forestay.databases.engines.redis.reports import Report, report_of
+from forestay.databases.refusal import listing
+from forestay.databases.views import InstancePod
+from forestay.kube import kinds
+from forestay.kube.times import seconds_since
+
+_REPORT_SECONDS = 20.0
+_API_FIX = (
+    "Let the pod reach the API server, in any NetworkPolicy too, with its ServiceAccount's token. "
+    "See the error in"
+)
+_AGENTS_FIX = "Let the Cluster's pods reach each other on ports 6379, 26379 and 8379. See"
+
+
+def judge_redis(group: Group) -> Observation:
+    reports = _reports(group)
+    seen = _judge_common(group, reports)
+    serving = {name: one for name, one in reports.items() if group.pods[name].serving}
+    reign = max((one.reign for one in serving.values()), default=0)
+    sentinel = layout.component_of(group.database, layout.SENTINEL)
+    guarded = bool(sentinel and not sentinel.spec.stop)
+    unwell, failed = dict(seen.unwell), dict(seen.failed)
+    for name, report in serving.items():
+        pod = group.pods[name]
+        if report.unsaved:
+            failed[name] = _about(
+                pod,
+                "cannot-save",
+                "Redis cannot write its data to the disk, and so refuses writes",
+                "Grow its volume if that is full, or raise its memory limit. See the error in",
+            )
+        elif finding := _unwell(pod, report, reign, guarded=guarded):
+            unwell[name] = finding
+    heirs = [n for n, one in serving.items() if one.follows and n not in {*unwell, *failed}]
+    idle = (name for name in reports.keys() - serving.keys() if _runs(group.pods[name]))
+    return replace(
+        seen,
+        roles={name: pod.role for name, pod in group.pods.items() if pod.role},
+        unwell=unwell,
+        failed=failed,
+        busy={name: why for name in idle if (why := _excuse(reports[name]))},
+        heirs=sorted(heirs),
+        risks=[*seen.risks, *_failover_risks(group, serving, heirs)],
+    )
+
+
+def judge_sentinel(group: Group) -> Observation:
+    reports = _reports(group)
+    seen = _judge_common(group, reports)
+    redis = layout.component_of(group.database, layout.REDIS)
+    if not redis or redis.spec.stop:
+        return seen
+    unwell, pending = dict(seen.unwell), dict(seen.pending)
+    for name, report in reports.items():
+        if not report.watched:
+            summary = (
+                "It knows of no Redis primary yet"
+                if report.waits_for
+                else "It does not reach most of the Sentinels"
+            )
+            unwell[name] = _about(group.pods[name], "no-quorum", summary, _AGENTS_FIX)
+        elif report.strangers:
+            pending.setdefault(name, "it is forgetting the instances that have left")
+    return replace(seen, unwell=unwell, pending=pending)
+
+
+def awaits_files(group: Group, pod: InstancePod) -> bool:
+    """Whether the kubelet has yet to bring the pod's mounted files up to date."""
+    if not (report := report_of(pod)) or pod.leaving or not _runs(pod):
+        return False
+    advertised = layout.advertised_service(group.component, pod.key.name)
+    return bool(
+        report.members != layout.members(group.database)
+        or (advertised not in (report.advertised, report.lacking) and _stays(group, pod))
+        or (report.advertised and not advertised)
+        or (pod.serving and _differing(group, report) - {*AT_START, *report.rejected})
+    )
+
+
+def _reports(group: Group) -> dict[str, Report]:
+    staying = {name: pod for name, pod in group.pods.items() if not pod.leaving}
+    return {name: report for name, pod in staying.items() if (report := report_of(pod))}
+
+
+def _judge_common(group: Group, reports: Mapping[str, Report]) -> Observation:
+    unwell: dict[str, Finding] = {}
+    failed, pending, stale, rejected = {}, {}, [], None
+    for name, pod in group.pods.items():
+        report = reports.get(name)
+        if report and report.lacking and _runs(pod) and _stays(group, pod):
+            pending[name] = f"the Service {report.lacking} has no address yet"
+            if _age(pod) > _REPORT_SECONDS and not pod.ready:
+                failed[name] = _no_address(pod, report)
+        if not pod.serving:
+            continue
+        if not report:
+            finding = _about(pod, "no-report", "It has not reported its state", _API_FIX)
+            (failed if _age(pod) > _REPORT_SECONDS else unwell)[name] = finding
+            continue
+        differing = _differing(group, report)
+        if report.needs_restart or differing & AT_START.keys():
+            stale.append(name)
+        if differing:
+            pending[name] = f"{listing(differing)} is not in effect yet"
+        elif awaits_files(group, pod):
+            pending[name] = "it has yet to learn of a change to the members or their Services"
+        for parameter in sorted(report.rejected.keys() & differing):
+            rejected = Finding(
+                cause="parameter-rejected",
+                subject=kinds.POD.subject(pod.key),
+                summary=f"The server refuses {parameter}: {report.rejected[parameter][:300]}",
+                fix=f"Correct it in spec.parameters.{group.component.name}, or remove it.",
+            )
+    disks = (
+        filling_disk(group, group.pods[name], one.disk_percent, 100 - one.disk_percent)
+        for name, one in reports.items()
+    )
+    return Observation(
+        unwell=unwell,
+        failed=failed,
+        pending=pending,
+        stale=stale,
+        rejected=rejected,
+        versions={name: one.version for name, one in reports.items() if one.version},
+        risks=list(filter(None, disks)),
+    )
+
+
+def _differing(group: Group, report: Report) -> set[str]:
+    return {name for name, _ in group.component.parameters.items() ^ report.parameters.items()}
+
+
+def _unwell(pod: InstancePod, report: Report, reign: int, *, guarded: bool) -> Finding | None:
+    if not reign:
+        return _about(
+            pod,
+            "no-leader",
+            "No instance is the primary, so nothing takes writes",
+            "Sentinel promotes a replica if most Sentinels are up. See",
+        )
+    if report.reign and report.reign < reign:
+        return _about(pod, "deposed", "It was the primary, and is cut off", _AGENTS_FIX)
+    if report.reign and not report.writable:
+        summary = "It refuses writes, since it reaches neither most Sentinels nor all replicas"
+        return _about(pod, "fenced", summary, _AGENTS_FIX)
+    if not report.reign and not report.follows:
+        return _about(pod, "not-replicating", "It is not attached to the primary", _AGENTS_FIX)
+    if pod.role != ("primary" if report.reign else "secondary"):
+        return _about(pod, "no-role", "It has not labelled itself with its role", _API_FIX)
+    if guarded and not report.watched:
+        return _about(pod, "no-quorum", "Most Sentinels do not know of it yet", _AGENTS_FIX)
+    return None
+
+
+def _excuse(report: Report) -> str:
+    """Why an instance that runs is not ready."""
+    names = listing(report.awaited)
+    if report.loading:
+        return "it is loading its data"
+    if report.waits_for == "absent":
+        return (
+            f"it waits for {names}, which may hold newer data; to go on without that data, list "
+            "it in offlineInstances"
+        )
+    return {
+        "failover": "it waits for Sentinel to choose the primary",
+        "newer": f"it waits for {names}, which has the newest data, to lead",
+        "members": f"it waits for {names} to learn of a change to the members",
+        "": "it is copying the primary's data" if report.copying else "",
+    }.get(report.waits_for, "")
+
+
+def _failover_risks(
+    group: Group, serving: Mapping[str, Report], heirs: list[str]
+) -> Iterator[Finding]:
+    component, database = group.component, group.database
+    sentinel = layout.component_of(database, layout.SENTINEL)
+    primary = max(serving.values(), key=lambda one: one.reign, default=Report())
+    if not sentinel or not primary.reign or not group.members or component.spec.stop:
+        return
+    if not primary.watched:
+        summary, fix = "Most Sentinels are not watching it", f"Bring {sentinel.name} back up."
+    elif not heirs and len(component.instances) > 1:
+        summary, fix = "No replica has its data", "Bring a replica back up."
+    else:
+        return
+    yield Finding(
+        cause="no-failover",
+        subject=f"Cluster/{database.namespace}/{database.name}",
+        summary=f'Component "{component.name}" cannot replace its primary: {summary}',
+        fix=fix,
+    )
+
+
+def _no_address(pod: InstancePod, report: Report) -> Finding:
+    return _about(
+        pod,
+        "no-address",
+        f"It cannot start without the address of the Service {report.lacking}",
+        "Check the cluster's DNS or, for a LoadBalancer, what gives those an address. See",
+    )
+
+
+def _about(pod: InstancePod, cause: str, summary: str, fix: str) -> Finding:
+    """`fix` runs on into the command that shows the log."""
+    log = f"kubectl logs -n {pod.key.namespace} {pod.key.name}"
+    subject = kinds.POD.subject(pod.key)
+    return Finding(cause=cause, subject=subject, summary=summary, fix=f"{fix}: {log}")
+
+
+def _stays(group: Group, pod: InstancePod) -> bool:
+    return pod.key.name in group.component.instances
+
+
+def _runs(pod: InstancePod) -> bool:
+    """If not, its report is that of an agent which has ended."""
+    own = pod.spec.containers[0].name
+    return any(one.name == own and one.state.running for one in pod.status.container_statuses)
+
+
+def _age(pod: InstancePod) -> float:
+    """Seconds since it became ready, or stopped being so."""
+    changes = (one.last_transition_time for one in pod.status.conditions if one.type == "Ready")
+    since = next(changes, None)
+    return seconds_since(since) if since else 0.0
