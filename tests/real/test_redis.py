@@ -1,0 +1,212 @@
+"""Redis and Sentinel in real pods."""
+
+import time
+from contextlib import suppress
+
+import pytest
+
+from forestay.databases.api import kinds as api
+from forestay.kube import kinds
+from tests.databases.harness import condition
+from tests.real.harness import CommandError
+from tests.real.redis_clusters import example
+from tests.real.redis_steps import Managed
+from tests.support import eventually, stays
+
+AWKWARD = "a \"b\" 'c' \\x41 #$(d) é"
+
+
+@pytest.fixture
+def carts(db, cluster, engine_image):
+    engine_image("redis")
+    yield (carts := Managed(db, cluster))
+    with suppress(CommandError):
+        print(carts.logs(), db.operator.log)
+
+
+async def test_a_primary_that_returns_empty_is_replaced_while_the_operator_is_down(
+    carts, db, cluster, namespace
+):
+    restricted = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
+    await db.client.patch(kinds.NAMESPACE, namespace, "", restricted)
+    secret = {"apiVersion": "v1", "kind": "Secret", "stringData": {"password": AWKWARD}}
+    await db.apply(secret | {"metadata": {"name": "own", "namespace": namespace}})
+    accounts = [{"name": "default", "secretRef": {"name": "own"}}]
+    await db.running(example(namespace, systemAccounts=accounts))
+    first, second = carts.pod(0), carts.pod(1)
+    assert (await carts.settled(), carts.password()) == (first, AWKWARD)
+    await carts.check()
+    scraped = carts.run(first, "busybox wget -qO- 127.0.0.1:9121/metrics")
+    for metric in ("up 1", "connected_slave_lag_seconds", "connected_clients", "config_maxclients"):
+        assert f"\nredis_{metric}" in scraped
+    account = ("--as", f"system:serviceaccount:{namespace}:kb-carts-redis", "-n", namespace)
+    for denied in (("get", "pods"), ("label", "pod", "carts-redis-sentinel-0", "a=b")):
+        with pytest.raises(CommandError, match="Forbidden"):
+            cluster.kubectl(*account, *denied)
+
+    servers = carts.servers()
+    await carts.reconfigure({"maxmemory-policy": "oldest"}, "Failed", "allkeys-lru")
+    await carts.reconfigure({"maxclients": "777"})
+    assert (carts.settings("maxclients"), carts.servers()) == ({"777"}, servers)
+
+    with carts.writing():
+        await carts.perform("Switchover", "switchover", "Failed", first, instanceName=second)
+        await carts.perform("Switchover", "switchover", instanceName=first)
+        moved = time.monotonic()
+        await eventually(lambda: carts.acks[-1].sent > moved)
+    assert await carts.settled() == second
+    await carts.check()
+
+    await db.kill()
+    with carts.one_primary_at_a_time():
+        carts.kill_server(second, first="rm -rf /data/*")
+        await eventually(carts.primaries, lambda pods: pods == [first])
+        await carts.check()
+    assert carts.settings("maxclients") == {"777"}
+    await db.start()
+
+    told = carts.logs() + db.operator.log + cluster.kubectl("get", "cluster,events,pods", "-Aoyaml")
+    told += carts.run(first, "cat /proc/[0-9]*/cmdline")
+    assert not [one for one in ("#$(d)", carts.password("redis-sentinel")) if one in told]
+
+
+@pytest.mark.slow
+async def test_the_published_manifests_succeed_and_keep_the_data(carts, db, cluster, shared, moved):
+    folder, carts.name = shared / "cases/databases/redis", "redis-replication"
+    await db.apply(moved(folder / "cluster-sharding.yaml"))
+    await db.stalled("sharding is not served", name="redis-sharding")
+    found = await db.running(moved(folder / "cluster.yaml"))
+    await carts.check()
+    version = carts.ask("INFO")["redis_version"]
+    assert found["status"]["components"]["redis"]["runningVersion"] == version
+    assert f"asks for 7.2.4 and runs {version}" in condition(found, "VersionDiffers")["message"]
+    asked = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "redis-replication-redis")
+    for step in ("switchover", "configure", "scale-out", "volumeexpand"):
+        await db.perform(moved(folder / f"{step}.yaml"))
+        await carts.check()
+        assert carts.primaries() == [carts.pod(1)]
+        named = carts.ask(*asked, service="redis-sentinel-redis-sentinel")
+        assert named == [carts.address("redis-pod-1"), "6379"]
+    assert carts.settings("maxclients") == {"10001"}
+    sizes = [int(carts.run(pod, "df --output=size /data | tail -1")) for pod in carts.pods()]
+    assert [round(size / 2**20) for size in sizes] == [30, 30, 30]
+    await db.client.delete(api.CLUSTER, carts.name, carts.namespace)
+
+    alone = Managed(db, cluster, "redis-standalone")
+    await db.running(moved(folder / "cluster-standalone.yaml"))
+    await alone.check()
+    for persistence in ("no", "yes"):  # each way, the next start must load the newer files
+        await alone.reconfigure({"appendonly": persistence})
+        await alone.check()
+        await alone.perform("Restart", "restart")
+        await alone.check()
+
+
+@pytest.mark.slow
+async def test_operations_move_the_role_first_and_change_sentinels_lists(carts, db, namespace):
+    manifest = example(namespace, 3, disableExporter=True)
+    manifest["spec"]["componentSpecs"][1]["replicas"] = 4
+    await db.running(manifest)
+    await carts.check()
+    with carts.writing():
+        servers = carts.servers()
+        await carts.reconfigure({"databases": "20", "save": ""})
+        assert (carts.settings("databases"), carts.settings("save")) == ({"20"}, {""})
+        assert not servers & carts.servers()
+        primary = await carts.settled()
+        await carts.perform(
+            "Switchover", "switchover", instanceName=primary, candidateName=carts.pod(2)
+        )
+        assert await carts.settled() == carts.pod(2)
+        await carts.perform("HorizontalScaling", "horizontalScaling", scaleIn={"replicaChanges": 1})
+    await carts.check()
+    await carts.change("redis-sentinel", replicas=3)
+    await carts.settled()
+    for field, value in (("num-slaves", 1), ("num-other-sentinels", 2), ("quorum", 2)):
+        await eventually(lambda field=field: carts.sentinels_say(field), {value}.__eq__)
+    await carts.reconfigure({"down-after-milliseconds": "6000"}, component="redis-sentinel")
+    assert carts.sentinels_say("down-after-milliseconds") == {6000}
+    await carts.reconfigure({"databases": "16"}, "Failed", "cannot go below 20")
+
+    # Only the server can tell that this is over its limit of open files.
+    await carts.reconfigure({"maxclients": "2000000000"}, "Failed", "maxclients")
+    await carts.reconfigure({"save": None})
+    assert carts.settings("save") == {"3600 1 300 100 60 10000"}
+
+    await carts.change(services=[{"name": "redis-advertised", "serviceType": "NodePort"}])
+    number = (primary := await carts.settled())[-1]
+    port = carts.get(f"services/carts-redis-redis-advertised-{number}")["spec"]["ports"][0]
+    await eventually(lambda: carts.sentinels_say("port") == {port["nodePort"]})
+    assert carts.sentinels_say("ip") == {carts.get(f"pods/{primary}")["status"]["hostIP"]}
+    await carts.check()
+    await eventually(lambda: carts.sentinels_say("num-slaves") == {1})
+
+
+@pytest.mark.slow
+async def test_after_a_full_stop_the_newest_copy_leads_and_never_an_empty_one(
+    carts, db, cluster, namespace
+):
+    named = [{"name": "CUSTOM_SENTINEL_MASTER_NAME", "value": "mymaster"}]
+    await db.running(example(namespace, disableExporter=True, env=named))
+    first, second = carts.pod(0), carts.pod(1)
+    await carts.perform("Switchover", "switchover", instanceName=first)
+    await carts.check()
+    with carts.writing():  # the last writes reach the primary alone
+        await carts.perform("Stop", None)
+    await carts.perform("Start", None)
+    assert await carts.settled() == second
+    await carts.check()
+    assert carts.sentinels_say("ip", "mymaster") == {carts.address("redis-pod-1")}
+
+    # The Sentinels still name the instance that has lost its volume, and the only copy is late.
+    late = carts.node_of(first)
+    await carts.perform("Stop", None)
+    await db.client.delete(kinds.PERSISTENT_VOLUME_CLAIM, f"data-{second}", namespace)
+    cluster.kubectl("cordon", late)
+    try:
+        await carts.change(stop=False)
+        await carts.change("redis-sentinel", stop=False)
+        report = "forestay.io/redis-report"
+        await eventually(
+            lambda: "absent" in carts.get(f"pods/{second}")["metadata"]["annotations"][report],
+            timeout=60,
+        )
+        await stays(carts.primaries, lambda pods: not pods, seconds=16)
+        await carts.said(f"waits for {first}", "offlineInstances")
+    finally:
+        cluster.kubectl("uncordon", late)
+    assert await carts.settled() == first
+    await carts.check()
+
+
+@pytest.mark.slow
+async def test_only_a_primary_that_is_cut_off_stops_taking_writes(carts, db, cluster, namespace):
+    await db.running(example(namespace, disableExporter=True))
+    first, second = carts.pod(0), carts.pod(1)
+    await carts.check()
+    cluster.kubectl("label", "pod", "-n", namespace, first, "kubeblocks.io/role-")
+    await eventually(carts.primaries, lambda pods: pods == [first])
+
+    cut, carts.node = carts.node_of(first), carts.node_of(second)
+    await carts.check()
+    old, new = map(carts.service_of, (first, second))
+    safe = list(carts.acks)
+    with carts.one_primary_at_a_time():
+        with carts.writing(old, cut), carts.writing(new):
+            cluster.cut_off(cut)
+            since = time.monotonic()
+            await eventually(carts.primaries, lambda pods: pods == [second], timeout=60)
+            await eventually(lambda: carts.acks[-1].service == new)
+        stranded, taken = ([a for a in carts.acks if a.service == one] for one in (old, new))
+        assert since < stranded[-1].at < taken[0].sent
+        carts.acks = safe + taken
+        cluster.heal()
+        await carts.check()
+    assert await carts.settled() == second
+
+    await carts.perform("Stop", "stop", component="redis-sentinel")
+    await carts.said("no-failover")
+    cluster.control_plane.stop_api_server()
+    await stays(carts.write, seconds=6)
+    cluster.control_plane.start_api_server()
+    await carts.check()
