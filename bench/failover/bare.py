@@ -9,7 +9,7 @@ _DATA = "/var/lib/postgresql"
 
 
 def manifests(image: str, password: str, settings: Manifest, pod: Manifest) -> list[Manifest]:
-    """`settings` is the other side's shared configuration, and `pod` the spec of one of its pods."""
+    """`settings` is our shared configuration, and `pod` one of its pods' spec."""
     labels = {"app": NAME}
     config = {
         "scope": NAME,

@@ -89,7 +89,8 @@ class Succession:
             raise _failed(
                 pod,
                 "It is to give up its role, but no instance that was asked for is fit to take it",
-                "It goes on once one is ready and has caught up.",
+                "It goes on once one is ready and has caught up. If a request asked for it and has "
+                f"been deleted, remove the annotation {labels.GIVE_ROLE_TO}.",
             )
         if not await self._engine.hand_over(self._group, pod, self._group.pods[heirs[0]]):
             return

@@ -94,7 +94,7 @@ async def _rejection(
         except Obstacle as obstacle:
             return obstacle.finding
         if objection:
-            summary = f"PostgreSQL refuses {path}, and keeps the old ones: {objection}"
+            summary = f"PostgreSQL refuses the change to {listing(new)} in {path}: {objection}"
             return rejected(name, summary, "Correct that parameter, or remove it.")
     for name, keys in settling.overridden.items():
         return rejected(
@@ -104,8 +104,10 @@ async def _rejection(
         )
     for name, fault in failed.items():
         if scene.primary in settling.stale and scene.patroni.member(name).cannot_start:
-            summary = f"It does not start with {path}. {fault.summary}"
-            return rejected(name, summary, "Correct the parameter, or remove it.")
+            summary = (
+                f"It does not start with the new {listing(settling.changing)}. {fault.summary}"
+            )
+            return rejected(name, summary, f"Correct that in {path}, or remove it.")
     return None
 
 

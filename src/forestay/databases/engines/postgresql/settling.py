@@ -14,6 +14,8 @@ from forestay.databases.refusal import listing
 class Settling:
     pending: dict[str, str] = field(default_factory=dict)
     stale: list[str] = field(default_factory=list)
+    changing: set[str] = field(default_factory=set)
+    """The parameters that wait for a restart."""
     restart_primary: bool = False
     """In place: a standby that took over would bring the old, higher limit along."""
     overridden: dict[str, list[str]] = field(default_factory=dict)
@@ -42,6 +44,7 @@ def settle(scene: Scene) -> Settling:
         if unasked := waiting - patroni.ever_set:
             result.unasked[name] = sorted(unasked)
         if asked := waiting & patroni.ever_set:
+            result.changing |= asked
             result.pending[name] = f"it needs a restart for {listing(asked)}"
             if asked - lowered and not (lowered and name == scene.primary):
                 result.stale.append(name)
