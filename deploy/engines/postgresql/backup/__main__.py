@@ -11,7 +11,7 @@ from backup.programs import Failure
 def main(arguments: list[str]) -> None:
     request = json.loads(os.environ.get("BACKUP_REQUEST", "{}"))
     match arguments:
-        case ["archive", file]:
+        case ["pgbackrest-push", file]:
             archive.archive(file)
         case ["follow", job]:
             print(json.dumps(taking.follow(job)))

@@ -6,7 +6,8 @@ from typing import Any
 
 from backup.places import ARCHIVING, TAKING
 
-_ARCHIVE = f'test ! -e {ARCHIVING} -a ! -e {TAKING} || python3 -m backup archive "%p"'
+# pgBackRest takes no backup unless it finds its own name here.
+_ARCHIVE = f"test ! -e {ARCHIVING} -a ! -e {TAKING} || python3 -m backup pgbackrest-push %p"
 
 
 def adjust(config: dict[str, Any]) -> None:

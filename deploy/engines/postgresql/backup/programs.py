@@ -30,9 +30,11 @@ def run(command: Sequence[str | Path], env: Mapping[str, str] | None = None, tex
 def gist(output: str) -> str:
     """The error, without the HTTP exchange that pgBackRest prints after it."""
     error = output[max(output.find("ERROR:"), 0) :]
+    # What a wrong key makes of a file is quoted too, and is noise.
+    error = re.sub(r"(?s)(FormatError: key/value|CryptoError).*", "it cannot be decrypted", error)
     code = re.search(r"<Code>(\w+)</Code>", error)
     words = re.split(r"\*\*\* |HINT:|\[RETRY DETAIL|\[\w+\] on (?:\d+ )?retr", error)[0].split()
-    return " ".join([*words, *(code.groups() if code else ())])[:_QUOTED_LENGTH].rstrip(".")
+    return " ".join([*words, *(code.groups() if code else ())])[:_QUOTED_LENGTH].rstrip(".:")
 
 
 def sql(statements: str, sockets: Path = SOCKETS) -> list[str]:

@@ -82,7 +82,6 @@ def _recover(store: Store, target: str | None) -> None:
         "config_file": _PRIVATE / "empty.conf",
         "ident_file": _PRIVATE / "empty.conf",
         "hba_file": _PRIVATE / "hba.conf",
-        "data_directory": _STAGE,
         "unix_socket_directories": _PRIVATE,
         "listen_addresses": "",
         "hot_standby": "off",
@@ -100,17 +99,12 @@ def _recover(store: Store, target: str | None) -> None:
         }
     options = [f"--{name}={value}" for name, value in settings.items()]
     with (_PRIVATE / "log").open("w+") as log:
-        server = subprocess.Popen(["postgres", *options], env=store.environment, stderr=log)
+        server = subprocess.Popen(["postgres", "-D", _STAGE, *options], env=store.environment, stderr=log)
         try:
             while not _accepts_connections():
                 if server.poll() is not None:
                     log.seek(0)
-                    reasons = re.findall(
-                        r"(?:FATAL|PANIC): +(?!the database system)(.*)", log.read()
-                    )
-                    raise Failure(
-                        f"The WAL cannot be replayed: {next(iter(reasons), 'it crashed')}"
-                    )
+                    raise Failure(f"The WAL cannot be replayed: {_reason(log.read())}")
                 time.sleep(0.2)
             _set_passwords()
         finally:
@@ -118,6 +112,11 @@ def _recover(store: Store, target: str | None) -> None:
             server.wait()
     if server.returncode:
         raise Failure("The restored server did not shut down cleanly")
+
+
+def _reason(log: str) -> str:
+    fatal = re.search(r"(?:FATAL|PANIC):  (?!the database system)(.*)", log)
+    return fatal[1] if fatal else log.strip().rpartition("\n")[2]
 
 
 def _accepts_connections() -> bool:

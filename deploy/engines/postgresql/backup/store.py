@@ -24,6 +24,7 @@ _OPTIONS = {
     "log-level-console": "off",
     "log-level-stderr": "warn",
     "log-timestamp": "n",
+    "job-retry-interval": "3",
     "compress-type": "zst",
     "repo1-cipher-type": "aes-256-cbc",
     # The operator decides what expires.

@@ -80,7 +80,8 @@ async def take_postgresql(work: Work, attempt: Attempt) -> Result:
     request = {
         "store": work.storage.pgbackrest(record.files.path, work.key),
         "uid": backup.metadata.uid,
-        "parents": list(_parents(backup, work.beside)),
+        # A damaged parent would fail every try, and every later incremental.
+        "parents": list(_parents(backup, work.beside)) if attempt.number == 1 else [],
     }
     arguments = ["follow", job_name(backup, attempt)]
     job = await work.source.ask(pod, arguments, Job, request, work.hidden)

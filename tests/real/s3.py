@@ -1,0 +1,95 @@
+"""A real S3 server, SeaweedFS, in a network namespace with no way out."""
+
+import json
+import time
+import urllib.parse
+import urllib.request
+
+from forestay.local.processes import ProcessGroup
+from forestay.local.programs import program
+from forestay.runtime.certificates import self_signed
+
+ACCESS_KEY, SECRET_KEY = "test-only", "test/only+secret"
+BUCKET = "test-backups"
+HTTP_PORT, HTTPS_PORT = 9000, 9443
+_FILER_PORT = 8888
+
+
+class S3:
+    """It serves plain HTTP, and HTTPS with a certificate of its own for `host_name`."""
+
+    def __init__(self, directory, network, address, host_name):
+        self.directory, self._network, self.address = directory, network, address
+        certificate, key = self_signed([host_name], days=2)
+        self.authority = certificate.decode()
+        keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
+        identity = {"name": "test", "credentials": keys, "actions": ["Read", "Write", "List"]}
+        (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        (directory / "tls.crt").write_bytes(certificate)
+        (directory / "tls.key").write_bytes(key)
+        self._filer = f"http://127.0.0.1:{network.forward(address, _FILER_PORT)}/buckets/{BUCKET}"
+        self._group = ProcessGroup()
+
+    def __enter__(self):
+        flags = {
+            "dir": self.directory,
+            "ip": self.address,
+            "master.telemetry": "false",
+            "master.peers": "none",
+            "master.volumeSizeLimitMB": 256,
+            "volume.max": 32,
+            "volume.preStopSeconds": 0,
+            "s3": "true",
+            "s3.config": self.directory / "s3.json",
+            "s3.port": HTTP_PORT,
+            "s3.port.https": HTTPS_PORT,
+            "s3.port.iceberg": 0,
+            "s3.cert.file": self.directory / "tls.crt",
+            "s3.key.file": self.directory / "tls.key",
+        }
+        command = [program("weed", pinned=True), "server", *(f"-{k}={v}" for k, v in flags.items())]
+        self._network.call(lambda: self._group.spawn(command, self.directory / "weed.log"))
+        deadline = time.monotonic() + 60
+        while True:
+            try:
+                self.write("ready", b"x" * 4096)  # which also makes the bucket
+                self.delete("ready")
+                return self
+            except OSError:
+                if time.monotonic() > deadline:
+                    self._group.close()
+                    raise
+                time.sleep(0.3)
+
+    def __exit__(self, *_):
+        self._group.close()
+
+    def files(self, folder=""):
+        """The paths of the objects under `folder`."""
+        try:
+            listing = json.loads(self._call("GET", f"{folder}/", "?limit=10000"))
+        except urllib.error.HTTPError as error:
+            assert error.code == 404
+            return []
+        found = []
+        for entry in listing["Entries"] or ():
+            path = entry["FullPath"].removeprefix(f"/buckets/{BUCKET}/")
+            found += self.files(path) if entry["Mode"] >> 31 else [path]
+        return found
+
+    def read(self, path):
+        return self._call("GET", path)
+
+    def write(self, path, data):
+        self._call("PUT", path, data=data)
+
+    def delete(self, path):
+        self._call("DELETE", path, "?recursive=true")
+
+    def _call(self, method, path, query="", data=None):
+        url = f"{self._filer}/{urllib.parse.quote(path.lstrip('/'))}{query}"
+        headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        request = urllib.request.Request(url, data, headers, method=method)
+        with opener.open(request, timeout=20) as answer:
+            return answer.read()
