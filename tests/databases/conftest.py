@@ -5,6 +5,7 @@ import pytest
 
 from forestay.cli.main import main
 from forestay.databases import access
+from forestay.databases.backups.methods import METHODS
 from forestay.install import install_accounts
 from forestay.local.nodes import node
 from forestay.local.storage import storage_class
@@ -15,13 +16,17 @@ from tests.support import install_crds
 
 
 @pytest.fixture
-def launch(request, forestay, spawn):
+def launch(request, forestay, spawn, monkeypatch):
     """Starts the operator. In a module with `STAND_IN = True` it has the engine `standin` too."""
 
     def with_stand_in(*arguments, kubeconfig):
         return spawn(sys.executable, standin.__file__, *arguments, env={"KUBECONFIG": kubeconfig})
 
-    return with_stand_in if getattr(request.module, "STAND_IN", False) else forestay
+    if not getattr(request.module, "STAND_IN", False):
+        return forestay
+    for name, method in standin.OWN_METHODS.items():  # commands run in this process
+        monkeypatch.setitem(METHODS, name, method)
+    return with_stand_in
 
 
 @pytest.fixture

@@ -17,6 +17,10 @@ from forestay.runtime import Manager, Waiting
 
 LAGGING, DEAF, SLOW = (f"standin/{fault}" for fault in ("lagging", "deaf", "slow-to-reload"))
 REJECTED = "666"
+OWN_METHODS = {
+    name: Method(name, "standin", type_)
+    for name, type_ in (("whole", "Full"), ("changes", "Incremental"), ("log", "Continuous"))
+}
 
 
 class StandIn(Generic):
@@ -81,7 +85,6 @@ def _idle_for_backups(controller):
 
 if __name__ == "__main__":
     engines._ENGINES["standin"] = StandIn()
-    for name, type_ in (("whole", "Full"), ("changes", "Incremental"), ("log", "Continuous")):
-        METHODS[name] = Method(name, "standin", type_)
+    METHODS.update(OWN_METHODS)
     Manager.controller = _idle_for_backups(Manager.controller)
     main()

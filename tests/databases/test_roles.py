@@ -4,6 +4,7 @@ import pytest
 
 from forestay.databases import labels
 from forestay.databases.api import kinds as api
+from forestay.databases.cluster.succession import HANDING_OVER
 from forestay.kube import kinds
 from tests.databases.harness import main, request
 from tests.databases.samples import cluster, replicating
@@ -82,18 +83,19 @@ async def test_an_unfit_candidate_is_refused_and_a_switchover_outlives_the_opera
     await db.annotate(POD, SECOND, {LAGGING: ""})
     await db.until(lambda status: status["components"]["main"]["heirs"] == [THIRD])
     unfit = switchover("unfit", FIRST, candidateName=SECOND)
-    await db.perform(unfit, "Failed", f"{SECOND} is not known to have", THIRD, timeout=30)
+    await db.perform(unfit, "Failed", f"{SECOND} has not caught up", THIRD, timeout=30)
 
     await db.annotate(POD, FIRST, {DEAF: ""})
     await db.submit(wanted := switchover("any", FIRST))
     await db.phase("Running", "any", REQUEST)
     await db.kill()
-    await db.annotate(POD, FIRST, {DEAF: None, "forestay.io/handing-over-since": None})
+    await db.annotate(POD, FIRST, {DEAF: None, HANDING_OVER: None})
     await db.start()
     assert (await db.ended(wanted))["phase"] == "Succeed"
     assert await primaries(db) == [THIRD]
 
 
+@pytest.mark.slow
 async def test_a_rebuild_replaces_only_a_replicas_data(db, run):
     await replicated(db)
     before = await db.uids(CLAIM)

@@ -78,7 +78,7 @@ async def report(db, name, phase, **status):
 
 
 async def set_back(db, entry, until=f"{YEAR - 1}-{MONTH:02}-15T00:00:00Z"):
-    await db.until(lambda s: s["schedules"][entry]["settledUntil"] > DUE, OWN_SCHEDULE, SCHEDULE)
+    await db.until(lambda s: s["schedules"][entry]["settledUntil"] >= DUE, OWN_SCHEDULE, SCHEDULE)
     patch = {"status": {"schedules": {entry: {"settledUntil": until}}}}
     await db.client.patch(SCHEDULE, OWN_SCHEDULE, "default", patch, subresource="status")
 

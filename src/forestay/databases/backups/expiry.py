@@ -47,6 +47,8 @@ class Expiry:
         now, waits = datetime.now(UTC), [_LONGEST_SLEEP_SECONDS]
         lineages: dict[object, list[Backup]] = defaultdict(list)
         for backup in self._backups.values():
+            if not (backup.status.files or backup.status.failure):
+                continue  # it has not started, or another operator made it
             lineages[retention.lineage(backup)].append(backup)
             if (at := retention.expiry(backup)) and at > now:
                 waits.append((at - now).total_seconds())

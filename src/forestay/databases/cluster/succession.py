@@ -13,11 +13,11 @@ from forestay.kube.times import seconds_since, timestamp
 from forestay.runtime import Obstacle
 
 HAND_OVER_SECONDS = 60.0
-_HANDING_OVER = "forestay.io/handing-over-since"
+HANDING_OVER = "forestay.io/handing-over-since"
 
 
 def is_handing_over(pod: InstancePod) -> bool:
-    since = pod.metadata.annotations.get(_HANDING_OVER)
+    since = pod.metadata.annotations.get(HANDING_OVER)
     return since is not None and seconds_since(since) < HAND_OVER_SECONDS
 
 
@@ -55,7 +55,7 @@ class Succession:
         component, pods = self._group.component, self._group.pods.values()
         leaders = [pod for pod in pods if component.leads(pod.role) and pod.serving]
         for pod in pods:
-            marks = {_HANDING_OVER, labels.GIVE_ROLE_TO} & pod.metadata.annotations.keys()
+            marks = {HANDING_OVER, labels.GIVE_ROLE_TO} & pod.metadata.annotations.keys()
             if marks and leaders and not component.leads(pod.role):
                 await self._annotate(pod, dict.fromkeys(marks))
         if len(leaders) != 1 or component.spec.stop or not self._engine.can_hand_over(component):
@@ -94,8 +94,8 @@ class Succession:
             )
         if not await self._engine.hand_over(self._group, pod, self._group.pods[heirs[0]]):
             return
-        await self._annotate(pod, {_HANDING_OVER: timestamp()})
-        if _HANDING_OVER in pod.metadata.annotations:
+        await self._annotate(pod, {HANDING_OVER: timestamp()})
+        if HANDING_OVER in pod.metadata.annotations:
             raise _failed(
                 pod,
                 f"It is still {pod.role} after a switchover to {heirs[0]}",

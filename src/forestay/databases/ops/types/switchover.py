@@ -8,6 +8,7 @@ from forestay.databases.api import requests as api
 from forestay.databases.api.common import Open
 from forestay.databases.api.status import ComponentStatus, InstanceStatus
 from forestay.databases.cluster.marks import patch_metadata
+from forestay.databases.cluster.succession import HANDING_OVER
 from forestay.databases.engines import engine_of
 from forestay.databases.model import Component
 from forestay.databases.ops.errand import Errand, Orders, Scene, has_leader
@@ -40,7 +41,8 @@ class Switchover(Errand):
         for order in orders.values():
             pod = scene.holdings.pods.get(order["from"])
             if pod and pod.role == order["role"] and _asked_of(pod) != order["to"]:
-                await _ask(scene, pod, order["to"])
+                marks = {labels.GIVE_ROLE_TO: order["to"]}
+                await patch_metadata(scene.client, pod, {"annotations": marks})
 
     async def look(self, scene: Scene, orders: Orders) -> Mapping[str, list[Item]]:
         await self.begin(scene, orders)  # a pod that is made anew has not been asked
@@ -50,15 +52,13 @@ class Switchover(Errand):
         for order in orders.values():
             pod = scene.holdings.pods.get(order["from"])
             if pod and _asked_of(pod) == order["to"]:
-                await _ask(scene, pod, None)
+                # Or the next request would wait for this one's attempt to run out.
+                marks = dict.fromkeys((labels.GIVE_ROLE_TO, HANDING_OVER))
+                await patch_metadata(scene.client, pod, {"annotations": marks})
 
 
 def _asked_of(pod: InstancePod) -> str | None:
     return pod.metadata.annotations.get(labels.GIVE_ROLE_TO)
-
-
-async def _ask(scene: Scene, pod: InstancePod, candidate: str | None) -> None:
-    await patch_metadata(scene.client, pod, {"annotations": {labels.GIVE_ROLE_TO: candidate}})
 
 
 def _order(scene: Scene, component: Component, asked: api.Switchover, path: str) -> Open:
@@ -83,11 +83,11 @@ def _order(scene: Scene, component: Component, asked: api.Switchover, path: str)
                 f'{path}.instanceName "{asked.instance_name}" is not the {role}: {name} is',
                 f"Set it to {name}, which gives the role up. candidateName says who takes it.",
             )
-    check_candidate(component, scene.status(component.name), name, candidate, field)
+    _check_candidate(component, scene.status(component.name), name, candidate, field)
     return {"from": name, "to": candidate, "role": role}
 
 
-def check_candidate(
+def _check_candidate(
     component: Component, status: ComponentStatus, leader: str, candidate: str, field: str
 ) -> None:
     """Raises `NotYet` for a replica that may be fit in a moment."""
@@ -112,7 +112,7 @@ def check_candidate(
 
 def _unfit(instance: InstanceStatus) -> str:
     if instance.state == "Ready":
-        return "is not known to have all that the primary has acknowledged"
+        return "has not caught up with the primary"
     why = (instance.message or "").partition(". Fix: ")[0].partition(": ")[2]
     return f"is not ready ({why or instance.state})"
 
