@@ -46,6 +46,18 @@ def test_an_older_event_never_replaces_our_write(cache, heard):
     assert heard == [(1, 3), (3, 4)]
 
 
+def test_a_relist_keeps_no_second_copy_of_what_has_not_changed(cache):
+    assert cache.decode_listed(raw(1)) is cache.get(KEY)
+    assert cache.decode_listed(raw(2, size=5)).spec.size == 5
+
+
+def test_the_answer_to_scaling_is_not_taken_for_the_object(cache, heard):
+    scale = {**json.loads(raw(2, labels={})), "kind": "Scale", "spec": {"replicas": 2}}
+    cache.take_write(KEY, json.dumps(scale).encode(), delete=False)
+    assert cache.get(KEY)
+    assert not heard
+
+
 def test_a_late_answer_does_not_bring_back_a_deleted_object(cache):
     event(cache, raw(5, size=2))
     event(cache, raw(6, size=2), deleted=True)

@@ -41,6 +41,14 @@ async def test_a_waiting_key_is_held_once(queue):
     assert [await take(queue) for _ in range(3)] == [A, B, None]
 
 
+async def test_a_dropped_key_leaves_no_timer(queue, clock):
+    queue.add(A, after=3600)
+    queue.add(B, after=3600)
+    queue.drop(A)
+    await clock(3600)
+    assert [await take(queue), await take(queue)] == [B, None]
+
+
 async def test_a_key_added_first_passes_all_that_wait_even_if_it_was_running(queue):
     queue.add(A)
     queue.add(B)

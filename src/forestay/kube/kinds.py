@@ -1,6 +1,7 @@
 """Kinds of object and where the API serves them, with the built-in ones by name."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote
 
 from forestay.kube.errors import ForestayError
@@ -40,6 +41,7 @@ class Kind:
         return "/".join(parts)
 
 
+@lru_cache(maxsize=256)
 def _segment(name: str) -> str:
     if name in (".", "..") or "/" in name:
         raise ForestayError(f"{name!r} is not the name of an object: give one name, with no path.")

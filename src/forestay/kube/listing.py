@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from forestay.kube.errors import Gone, error_from_status
+from forestay.kube.errors import Gone, Unreachable, error_from_status
 from forestay.kube.kinds import Kind
 from forestay.kube.model import Model
 from forestay.kube.transport import Request, Transport
@@ -16,6 +16,9 @@ from forestay.kube.transport import Request, Transport
 T = TypeVar("T")
 
 PAGE_SIZE = 500
+# A page is held twice while it is read, so large objects get fewer to a page.
+_PAGE_BYTES = 2 * 1024 * 1024
+_FIRST_PAGE_SIZE = 100
 # Short, because without HTTP/2 pings the deadline is what finds a watch that died silently.
 WATCH_SECONDS = (60, 120)
 _DEADLINE_MARGIN_SECONDS = 5
@@ -65,9 +68,9 @@ async def list_all(
 ) -> tuple[list[T], str]:
     """The current objects and the version to watch from. One page is in memory at a time."""
     items: list[T] = []
-    token, restarts = "", 0
+    token, restarts, limit = "", 0, _FIRST_PAGE_SIZE
     while True:
-        parameters = {"limit": str(PAGE_SIZE), "continue": token}
+        parameters = {"limit": str(min(limit, PAGE_SIZE)), "continue": token}
         request = query.request("PartialObjectMetadataList", parameters)
         try:
             page = _decode_page(await transport.send(request))
@@ -77,6 +80,8 @@ async def list_all(
             items, token, restarts = [], "", restarts + 1
             continue
         items.extend(map(decode, page.items or ()))
+        if page.items:
+            limit = max(1, _PAGE_BYTES * len(page.items) // sum(map(len, page.items)))
         metadata = page.metadata
         del page  # or it would be held while the next one arrives
         if not (token := metadata.next_page):
@@ -100,7 +105,13 @@ async def watch(
     request = query.request("PartialObjectMetadata", parameters)
     async with aclosing(transport.lines(request, seconds + _DEADLINE_MARGIN_SECONDS)) as chunks:
         async for lines in chunks:
-            events = [_decode_event(line) for line in lines if line]
+            try:
+                events = [_decode_event(line) for line in lines if line]
+            except msgspec.DecodeError as error:
+                raise Unreachable(
+                    f"A watch on {query.kind.resource} sent something other than events: "
+                    "check any proxy in front of the API server."
+                ) from error
             if events and events[-1].type == "ERROR":
                 yield events[:-1]
                 raise error_from_status(msgspec.json.decode(events[-1].object, type=dict[str, Any]))

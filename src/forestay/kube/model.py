@@ -47,7 +47,10 @@ class ObjectMeta(Model, frozen=True, kw_only=True):
 
     @property
     def controller(self) -> OwnerReference | None:
-        return next((owner for owner in self.owner_references if owner.controller), None)
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
 
 
 class Resource(Model, frozen=True, kw_only=True):
@@ -57,7 +60,8 @@ class Resource(Model, frozen=True, kw_only=True):
 
     @property
     def key(self) -> Key:
-        return Key(self.metadata.namespace, self.metadata.name)
+        # Past the constructor, which is Python and takes three times as long.
+        return tuple.__new__(Key, (self.metadata.namespace, self.metadata.name))
 
 
 class Condition(Model, frozen=True, kw_only=True, gc=False):

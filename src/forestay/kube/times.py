@@ -1,11 +1,18 @@
 """Timestamps as the API writes them."""
 
+import time
 from datetime import UTC, datetime
+from functools import lru_cache
 
 
 def timestamp(moment: datetime | None = None) -> str:
     """RFC 3339 in UTC, to the second. The default is now."""
-    return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return _spelled(int((moment.timestamp() if moment else time.time()) // 1))
+
+
+@lru_cache(maxsize=1)
+def _spelled(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 def micro_timestamp() -> str:

@@ -5,10 +5,13 @@ import socket
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 import aiohttp
 import msgspec
+from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from forestay import __version__
@@ -19,7 +22,7 @@ REQUEST_SECONDS = 60.0
 CONNECT_SECONDS = 10.0
 MAX_CONCURRENT_REQUESTS = 32
 MAX_RETRIES = 10
-_MAX_RETRY_AFTER_SECONDS = 10
+_MAX_RETRY_AFTER_SECONDS = 32  # the most that priority and fairness asks for
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError
 
 RequestObserver = Callable[[str, str, str], None]
@@ -37,6 +40,28 @@ class Request:
     retries: int = MAX_RETRIES
 
 
+class _WriteBody(aiohttp.BytesPayload):
+    """Goes out once at most, and only if `check` does not raise at that very moment.
+
+    A connection may take seconds to open. And aiohttp repeats a PUT or DELETE whose answer is lost,
+    when a repeated DELETE could remove a new object of the same name.
+    """
+
+    def __init__(self, body: bytes, check: Callable[[], None]) -> None:
+        super().__init__(body)
+        self._check = check
+        self._sent = False
+
+    async def write_with_length(
+        self, writer: AbstractStreamWriter, content_length: int | None
+    ) -> None:
+        if self._sent:
+            raise aiohttp.ClientConnectionError("the connection broke")
+        self._sent = True
+        self._check()
+        await writer.write(self._value)
+
+
 class Transport:
     def __init__(self, credentials: Credentials, user_agent: str) -> None:
         self.credentials = credentials
@@ -44,15 +69,15 @@ class Transport:
         self.observe: RequestObserver | None = None
         self.before_write: Callable[[], None] | None = None
         # Each watch holds a connection for minutes, so watches must not share the bounded pool.
-        self._requests = self._session(MAX_CONCURRENT_REQUESTS)
-        self._streams = self._session(0)
-        # Taken before `before_write` runs, so that no write waits for a connection after it.
+        self._requests = self._session(REQUEST_SECONDS)
+        self._streams = self._session(None)
+        # Not the pool's own limit, under which the wait for a turn would count against the timeout.
         self._slots = asyncio.Semaphore(MAX_CONCURRENT_REQUESTS)
 
-    def _session(self, limit: int) -> aiohttp.ClientSession:
+    def _session(self, seconds: float | None) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=limit, socket_factory=_keepalive_socket),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_keepalive_socket),
+            timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),
             headers={"User-Agent": f"{self.user_agent}/{__version__}"},
             cookie_jar=aiohttp.DummyCookieJar(),
             # The server's gzip costs both sides more than a cluster's network saves.
@@ -70,45 +95,45 @@ class Transport:
             attempt += 1
             access = await self.credentials.current()
             try:
-                async with self._slots, asyncio.timeout(REQUEST_SECONDS):
-                    if request.method != "GET" and self.before_write:
-                        self.before_write()
-                    async with await self._open(self._requests, access, request) as response:
-                        body = await response.read()
+                async with self._slots:
+                    response = await self._open(self._requests, access, request)
+                    body = await response.read()  # which lets go of the connection, come what may
             except _BROKEN as error:
-                # A write may have happened before the connection broke, so only reads repeat.
-                if request.method == "GET" and attempt == 1 and _was_dropped(error):
+                if request.method != "GET":  # it may have happened, so it is not repeated
+                    self._check_may_write()  # aiohttp wraps what the body's own check raises
+                elif attempt == 1 and _was_dropped(error):
                     continue
                 raise _unreachable(access, error) from error
             if response.status < 300:
                 return body
             wait = self._retry_delay(access, request, response, attempt)
             if wait is None:
-                raise _api_error(response.status, body)
+                raise _api_error(response, body)
             await asyncio.sleep(wait)
 
     async def lines(self, request: Request, seconds: float) -> AsyncGenerator[list[bytes], None]:
         """A streamed answer, as the whole lines of each chunk, for at most `seconds`."""
         access = await self.credentials.current()
-        deadline = asyncio.get_running_loop().time() + seconds
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + seconds
         try:
             async with asyncio.timeout_at(deadline):
                 response = await self._open(self._streams, access, request)
-            async with response:
+            # One timer for the whole stream: one for each chunk costs as much as reading it.
+            expiry = loop.call_at(deadline, response.content.set_exception, TimeoutError())
+            try:
                 if response.status >= 300:
                     if response.status == 401:
                         self.credentials.refused(access)
-                    async with asyncio.timeout_at(deadline):
-                        raise _api_error(response.status, await response.read())
+                    raise _api_error(response, await response.read())
                 yield []  # the stream is open
                 partial = b""  # readline() fails on objects larger than its buffer
-                while True:
-                    async with asyncio.timeout_at(deadline):
-                        chunk = await response.content.readany()
-                    if not chunk:
-                        return
+                while chunk := await response.content.readany():
                     *whole, partial = (partial + chunk).split(b"\n")
                     yield whole
+            finally:
+                expiry.cancel()
+                response.release()
         except _BROKEN as error:
             raise _unreachable(access, error) from error
 
@@ -118,11 +143,10 @@ class Transport:
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
         """A WebSocket. What is done through one counts as a write."""
         access = await self.credentials.current()
-        if self.before_write:
-            self.before_write()
+        self._check_may_write()
         try:
             async with self._streams.ws_connect(
-                URL(access.server + path, encoded=True).with_query(list(query)),
+                _url(access.server, path, tuple(query)),
                 protocols=protocols,
                 headers={"Authorization": access.authorization} if access.authorization else {},
                 ssl=access.tls,
@@ -138,21 +162,27 @@ class Transport:
         except _BROKEN as error:
             raise _unreachable(access, error) from error
 
+    def _check_may_write(self) -> None:
+        if self.before_write:
+            self.before_write()
+
     async def _open(
         self, session: aiohttp.ClientSession, access: Access, request: Request
     ) -> aiohttp.ClientResponse:
         headers = {"Accept": request.accept}
         if access.authorization:
             headers["Authorization"] = access.authorization
-        if request.body is not None:
+        body = None
+        if request.method != "GET":
+            self._check_may_write()
             headers["Content-Type"] = request.content_type
-        url = URL(access.server + request.path, encoded=True)
+            body = _WriteBody(request.body or b"", self._check_may_write)
         code = "<error>"
         try:
             response = await session.request(
                 request.method,
-                url.with_query(request.query) if request.query else url,
-                data=request.body,
+                _url(access.server, request.path, tuple(request.query.items())),
+                data=body,
                 headers=headers,
                 ssl=access.tls,
                 server_hostname=access.tls_server_name,
@@ -160,6 +190,12 @@ class Transport:
                 allow_redirects=False,
             )
             code = str(response.status)
+            if code == "200" and response.headers.get("Content-Type", "").startswith("text/html"):
+                response.close()
+                raise Unreachable(
+                    f"{access.server} answered with a web page, so it is not an API server: "
+                    "check the kubeconfig's `server`, and any proxy or login page in between."
+                )
             return response
         finally:
             if self.observe:
@@ -171,11 +207,34 @@ class Transport:
         if response.status == 401 and attempt == 1:
             self.credentials.refused(access)
             return 0
-        retry_after = response.headers.get("Retry-After", "")
-        busy = response.status == 429 or response.status >= 500
-        if busy and retry_after.isdecimal() and attempt <= request.retries:
-            return min(int(retry_after), _MAX_RETRY_AFTER_SECONDS)
-        return None
+        return _retry_after(response) if attempt <= request.retries else None
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> int | None:
+    seconds = response.headers.get("Retry-After", "")
+    busy = response.status == 429 or response.status >= 500
+    return min(int(seconds), _MAX_RETRY_AFTER_SECONDS) if busy and seconds.isdecimal() else None
+
+
+def _url(server: str, path: str, query: tuple[tuple[str, str], ...]) -> URL:
+    scheme, authority, prefix = _parts(server)
+    return URL.build(
+        scheme=scheme,
+        authority=authority,
+        path=prefix + path,
+        query_string=_encoded(query),
+        encoded=True,
+    )
+
+
+@lru_cache(maxsize=4)
+def _parts(server: str) -> tuple[str, str, str]:
+    return urlsplit(server)[:3]
+
+
+@lru_cache(maxsize=16)
+def _encoded(query: tuple[tuple[str, str], ...]) -> str:
+    return urlencode(query)
 
 
 def _keepalive_socket(address: tuple[Any, ...]) -> socket.socket:
@@ -213,10 +272,13 @@ def _unreachable(access: Access, error: Exception) -> Unreachable:
     )
 
 
-def _api_error(code: int, body: bytes) -> ApiError:
+def _api_error(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    code = response.status
     try:
         status = msgspec.json.decode(body, type=dict[str, Any])
     except msgspec.DecodeError:  # a proxy's page, or the router's plain "404 page not found"
         text = " ".join(body[:200].decode(errors="replace").split())
         status = {"message": f"the API server answered {code}: {text}"}
+    if seconds := _retry_after(response):  # priority and fairness says so in the header alone
+        status["details"] = {**(status.get("details") or {}), "retryAfterSeconds": seconds}
     return error_from_status({**status, "code": code})

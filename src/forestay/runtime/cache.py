@@ -50,6 +50,7 @@ class _AnswerMeta(Model, frozen=True, kw_only=True):
 class _Answer(Model, frozen=True, kw_only=True):
     """What a write returns: the object, or after a delete maybe a Status that names its uid."""
 
+    kind: str = ""
     metadata: _AnswerMeta = _AnswerMeta()
     details: _AnswerMeta = _AnswerMeta()
 
@@ -148,6 +149,11 @@ class Cache(Generic[T]):
             metadata = decoder(Resource).decode(raw).metadata
             return Malformed(metadata=metadata, error=str(error), status=whole.get("status"))
 
+    def decode_listed(self, raw: bytes | msgspec.Raw) -> T | Malformed:
+        """Gives back what is held if it has not changed, or a relist would double the memory."""
+        item = self.decode(raw)
+        return self._held_as(item) or item
+
     def set_state(self, *, served: bool, refusal: ForestayError | None = None) -> None:
         before = (self.synced, self.served, self.refusal is None)
         self.synced = self.synced or refusal is None
@@ -187,6 +193,8 @@ class Cache(Generic[T]):
             if int(self.version) < self._written[key]:
                 return
             del self._written[key]
+            if not deleted and self._held_as(item):  # the echo of our write
+                return
         self._put(key, None if deleted else item)
 
     def take_write(self, key: Key, body: bytes, *, delete: bool) -> None:
@@ -194,6 +202,8 @@ class Cache(Generic[T]):
         if not self.version or not key.name or self.query.namespace not in ("", key.namespace):
             return
         answer: _Answer = decoder(_Answer).decode(body)
+        if answer.kind == "Scale" and self.kind.name != "Scale":  # it bears the object's metadata
+            return
         metadata, current = answer.metadata, self.entry(key)
         lingers = metadata.finalizers or metadata.deletion_grace_period_seconds
         if (delete or metadata.deletion_timestamp) and not (
@@ -212,6 +222,10 @@ class Cache(Generic[T]):
         if current or (selected and not self.query.fields):
             self._written[key] = version
             self._put(key, self.decode(body) if selected else None)
+
+    def _held_as(self, item: T | Malformed) -> T | Malformed | None:
+        held = self.entry(item.key)
+        return held if held and held.metadata == item.metadata else None
 
     def _put(self, key: Key, new: T | Malformed | None) -> None:
         self._announce(key, self._store(key, new), new)

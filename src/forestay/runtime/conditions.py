@@ -1,6 +1,7 @@
 """Status conditions, as kstatus reads them. Pure functions of plain values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -40,19 +41,23 @@ class Status(Model, frozen=True, kw_only=True, omit_defaults=False):
     ] = ()
 
 
-def outcome_conditions(outcome: Outcome) -> list[Condition]:
+def outcome_conditions(outcome: Outcome) -> Mapping[str, Condition]:
     """`Ready`, `Reconciling` and `Stalled`. Exactly one of them is true."""
-    state, reason, message = describe(outcome)
+    return _conditions_of(*describe(outcome))
+
+
+@lru_cache(maxsize=16)
+def _conditions_of(state: str, reason: str, message: str) -> Mapping[str, Condition]:
     holds = STATE_CONDITIONS[state]
-    return [
-        Condition(
+    return {
+        type_: Condition(
             type=type_,
             status=str(type_ == holds),
             reason=reason,
             message=message if type_ in (holds, "Ready") else "",
         )
         for type_ in STATE_CONDITIONS.values()
-    ]
+    }
 
 
 def merge_conditions(
@@ -65,11 +70,16 @@ def merge_conditions(
         kept = before.last_transition_time if before and before.status == condition.status else None
         merged[condition.type] = replace(
             condition,
-            message=redact(condition.message)[:MAX_MESSAGE_LENGTH],
+            message=shown(condition.message),
             observed_generation=generation,
             last_transition_time=kept or timestamp(),
         )
     return tuple(merged.values())
+
+
+def shown(message: str) -> str:
+    """A message as a condition holds it."""
+    return message and redact(message)[:MAX_MESSAGE_LENGTH]
 
 
 def condition_json(condition: Condition) -> dict[str, Any]:

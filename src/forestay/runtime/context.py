@@ -96,14 +96,14 @@ class Context:
         await self._write_status(None)
 
     async def _write_status(self, outcome: Outcome | None) -> None:
-        conditions = {c.type: c for c in outcome_conditions(outcome)} if outcome else {}
+        conditions = outcome_conditions(outcome) if outcome else {}
         token = writing_status.set(self._status)
         try:
             await self._status.write(
                 self._owner.object,
                 self._fields,
                 self._updates,
-                (conditions | self._conditions).values(),
+                {**conditions, **self._conditions}.values(),
                 self._dropped,
                 observed=outcome is not None,
             )

@@ -18,6 +18,7 @@ from forestay.runtime.outcome import Blocked, Done, Outcome, Waiting
 from forestay.runtime.queue import Queue
 from forestay.runtime.standings import Standings
 from forestay.runtime.status import StatusWriter
+from forestay.runtime.turns import Turn
 
 T = TypeVar("T", bound=Resource)
 U = TypeVar("U", bound=Resource)
@@ -78,12 +79,14 @@ class Controller(Generic[T]):
         self._queue = Queue(host.metrics.for_queue(name))
         self._metrics = host.metrics.for_controller(name, cache.kind.name)
         self._metrics.max_workers.set(workers)
+        self._metrics.active_workers.set_function(lambda: self._queue.busy)
         self._children = Children(host.client, host.name)
         self._status = StatusWriter(host.client, cache)
         self._standings = Standings(
             name, cache.kind, self._metrics.standings, host.events if report else None
         )
         cache.on_key(self._changed)
+        cache.subscribe(self._forget_events)
 
     def owns(self, kind: Kind, *, namespace: str = "", labels: str | None = None) -> Cache[Stored]:
         """Lets `ctx.apply` manage this kind. A child's change wakes its controlling owner.
@@ -139,6 +142,10 @@ class Controller(Generic[T]):
         if writing_status.get() is not self._status:
             self._queue.add(key, backlog=not self._cache.synced)
 
+    def _forget_events(self, old: T | None, new: T | None) -> None:
+        if old and not new:
+            self._host.events._forget(old.metadata.uid)
+
     def _owner_of(self, child: Resource) -> list[Key]:
         owner, kind = child.metadata.controller, self._cache.kind
         if not owner or (owner.api_version.rpartition("/")[0], owner.kind) != (
@@ -149,10 +156,10 @@ class Controller(Generic[T]):
         return [Key(child.metadata.namespace if kind.namespaced else "", owner.name)]
 
     async def _work(self) -> None:
+        turn = Turn()
         while not self._draining:
             key = await self._queue.get()
             started = time.monotonic()
-            self._metrics.active_workers.inc()
             try:
                 if not self._draining:
                     self._metrics.results[await self._pass(key)].inc()
@@ -160,10 +167,9 @@ class Controller(Generic[T]):
                 self._queue.add(key)  # for when the lead is regained
                 raise
             finally:
-                self._metrics.active_workers.dec()
                 self._metrics.duration.observe(time.monotonic() - started)
                 self._queue.done(key)
-            await asyncio.sleep(0)  # passes that need no request must not starve the Lease
+            await turn.yield_if_over()
 
     async def _pass(self, key: Key) -> str:
         """Runs one pass, schedules the next, and returns the result under Go's name for it."""
@@ -195,7 +201,7 @@ class Controller(Generic[T]):
         """Other conditions are left to whoever serves the object, or we would fight over them."""
         if isinstance(why, Blocked):
             if self._report:
-                self._standings.recall(item.key, self._status.conditions(item))
+                self._standings.recall(item, self._status.conditions)
                 context.set_condition("Stalled", True, why.finding.reason, why.finding.message)
                 await context.save_status()
             self._standings.note(item, why)
@@ -241,7 +247,7 @@ class Controller(Generic[T]):
     async def _conclude(self, item: Resource, context: Context, outcome: Outcome) -> float | None:
         """Reports the outcome. Returns the seconds until the object needs another look."""
         if self._report:
-            self._standings.recall(item.key, self._status.conditions(item))
+            self._standings.recall(item, self._status.conditions)
         outcome, left = self._standings.with_deadline(item, outcome)
         if self._report:
             if self._summarize:
@@ -289,6 +295,6 @@ class Controller(Generic[T]):
         return True
 
     def _forget(self, key: Key) -> None:
-        self._queue.forget(key)
+        self._queue.drop(key)
         self._status.forget(key)
         self._standings.forget(key)

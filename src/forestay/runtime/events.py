@@ -118,6 +118,10 @@ class Recorder:
     async def flush(self) -> None:
         await self._queue.join()
 
+    def _forget(self, uid: str) -> None:
+        for type_ in ("Normal", "Warning"):
+            self._histories.pop((uid, type_), None)
+
     def _history(self, event: Manifest) -> _History:
         identity = (event["involvedObject"]["uid"], event["type"])
         history = self._histories.pop(identity, None) or _History()

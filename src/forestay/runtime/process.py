@@ -23,9 +23,9 @@ log = Logger(__name__)
 Setup = Callable[[Manager], object]
 
 _OFF = "0"
-# Decoding a list allocates many containers and frees few, which makes the default of 700 collect
-# four times as long as the decoding takes.
-_GC_THRESHOLD = 50_000
+# Decoding a list allocates many containers and frees few, so the default of 700 collects for as
+# long as the decoding takes. Much higher, and the cycles that failed requests leave add up to MiB.
+_GC_THRESHOLD = 5_000
 # asyncio keeps 256 KiB for each TLS connection, and allocates as much again for each read. A TLS
 # record holds 16 KiB.
 _TLS_BUFFER_BYTES = 32 * 1024

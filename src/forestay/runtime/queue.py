@@ -98,6 +98,12 @@ class Queue:
     def forget(self, key: Key) -> None:
         self._failures.pop(key, None)
 
+    def drop(self, key: Key) -> None:
+        """Keeps nothing for a key whose object has gone."""
+        self.forget(key)
+        if key in self._timers:
+            self._timers.pop(key)[0].cancel()
+
     def close(self) -> None:
         for timer, _ in self._timers.values():
             timer.cancel()

@@ -13,6 +13,7 @@ from forestay.kube.transport import Transport
 from forestay.runtime.backoff import doubling
 from forestay.runtime.cache import Cache
 from forestay.runtime.logs import Logger
+from forestay.runtime.turns import Turn
 
 log = Logger(__name__)
 
@@ -59,10 +60,11 @@ class Reflector:
         self._resource = cache.kind.resource
         self._must_list = True
         self._failures = 0
+        self._turn = Turn()
 
     async def run(self) -> None:
         while True:
-            limit = _MAX_WAIT_SECONDS
+            limit, asked = _MAX_WAIT_SECONDS, 0
             try:
                 if self._must_list:
                     await self._list()
@@ -74,13 +76,14 @@ class Reflector:
                 limit = _MAX_ABSENT_WAIT_SECONDS
             except ForestayError as error:
                 self._failed(error)
-            wait = doubling(_FIRST_WAIT_SECONDS, limit, self._failures)
+                asked = _wait_asked_for(error)
+            wait = max(asked, doubling(_FIRST_WAIT_SECONDS, limit, self._failures))
             self._failures += 1
             await asyncio.sleep(wait * random.uniform(1, 2))
 
     async def _list(self) -> None:
         cache = self._cache
-        items, version = await list_all(self._transport, cache.query, cache.decode)
+        items, version = await list_all(self._transport, cache.query, cache.decode_listed)
         if cache.synced and not cache.served:
             log.info("The kind is now served", resource=self._resource)
         cache.swap(items, version)
@@ -104,7 +107,7 @@ class Reflector:
                     else:
                         item = cache.decode(event.object)
                         cache.take_event(item, deleted=event.type == "DELETED")
-                await asyncio.sleep(0)  # a buffered backlog must not starve the Lease
+                await self._turn.yield_if_over()
         return fruitful or time.monotonic() - started >= _SHORTEST_WATCH_SECONDS
 
     def _kind_is_absent(self) -> None:
@@ -131,6 +134,12 @@ class Reflector:
             self._trouble.report(self._resource, error)
             if isinstance(error, Forbidden):
                 self._cache.set_state(served=self._cache.served, refusal=error)
+
+
+def _wait_asked_for(error: ForestayError) -> int:
+    seconds: int = error.details.get("retryAfterSeconds", 0) if isinstance(error, ApiError) else 0
+    # One second is the least it can say, and it says so while a new CRD takes milliseconds to load.
+    return seconds if seconds > 1 else 0
 
 
 def _version_is_too_new(error: ForestayError) -> bool:

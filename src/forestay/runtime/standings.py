@@ -1,12 +1,12 @@
 """Each object's last outcome: deadlines for waits, and one log line and Event per change."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from forestay.causes import Finding, redact
+from forestay.causes import Finding
 from forestay.kube import Condition, Key, Kind, Resource
-from forestay.runtime.conditions import MAX_MESSAGE_LENGTH, STATE_CONDITIONS
+from forestay.runtime.conditions import STATE_CONDITIONS, shown
 from forestay.runtime.events import Recorder
 from forestay.runtime.logs import Logger
 from forestay.runtime.metrics import Standing
@@ -29,11 +29,14 @@ class Standings:
         self._table.pop(key, None)
         self._waits.pop(key, None)
 
-    def recall(self, key: Key, conditions: Sequence[Condition]) -> None:
+    def recall(
+        self, item: Resource, conditions_of: Callable[[Resource], Sequence[Condition]]
+    ) -> None:
         """Takes up where an earlier process left off, so that a restart announces nothing."""
+        key = item.key
         if key in self._table:
             return
-        holding = {c.type: c for c in conditions if c.status == "True"}
+        holding = {c.type: c for c in conditions_of(item) if c.status == "True"}
         for state, type_ in STATE_CONDITIONS.items():
             if (condition := holding.get(type_)) and condition.last_transition_time:
                 since = datetime.fromisoformat(condition.last_transition_time).timestamp()
@@ -57,7 +60,7 @@ class Standings:
 
     def note(self, item: Resource, outcome: Outcome) -> None:
         state, reason, message = describe(outcome)
-        message = redact(message)[:MAX_MESSAGE_LENGTH]
+        message = shown(message)
         last = self._table.get(item.key)
         if last and last[:3] == (state, reason, message):
             return
