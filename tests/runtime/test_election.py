@@ -5,7 +5,7 @@ import pytest
 
 from forestay.kube import kinds
 from forestay.runtime import LeaseTiming
-from forestay.runtime.election import LeadershipLost
+from forestay.runtime.election import Election, LeadershipLost
 from tests.runtime.widgets import config_map
 from tests.support import eventually, stays
 
@@ -85,6 +85,25 @@ async def test_a_leader_whose_lease_is_taken_ends(client, manage, lease):
             await hand_to_another(client, "2026-01-01T00:00:00.000000Z")
             await asyncio.sleep(30)
     assert (await lease())["holderIdentity"] == "other"
+
+
+async def test_a_slow_answer_does_not_put_off_the_next_renewal(client, monkeypatch):
+    timing = LeaseTiming(retry=0.2)
+    election = Election(client, "default", "test", "us", timing)
+    await election.attempt()
+    answered = []
+
+    async def slow_attempt():
+        if answered:
+            raise LeadershipLost(time.monotonic() - answered[0])
+        await asyncio.sleep(timing.retry)
+        answered.append(time.monotonic())
+
+    monkeypatch.setattr(election, "attempt", slow_attempt)
+    with pytest.raises(LeadershipLost) as ended:
+        await election.run()
+    await election.release()
+    assert ended.value.args[0] < timing.retry
 
 
 async def test_a_frozen_leader_writes_nothing_until_it_has_renewed(manage, audit):

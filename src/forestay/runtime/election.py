@@ -69,10 +69,12 @@ class Election:
 
     async def run(self) -> None:
         """Ends only by raising LeadershipLost."""
-        timing, problem = self._timing, ""
+        timing, problem, tried = self._timing, "", time.monotonic()
         while True:
-            candidate = self._valid_until is None
-            await asyncio.sleep(timing.retry * (random.uniform(1, 2.2) if candidate else 1))
+            # From the start of the last try, or slow answers would use up the deadline.
+            period = timing.retry * (random.uniform(1, 2.2) if self._valid_until is None else 1)
+            await asyncio.sleep(tried + period - time.monotonic())
+            tried = time.monotonic()
             try:
                 await self.attempt()
                 problem = ""
