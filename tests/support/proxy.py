@@ -42,7 +42,10 @@ class FaultProxy:
 
     def __init__(self, plane):
         self.faults = Faults()
+        self.retry_after = 1
         self.injected = Counter()
+        self.lists = Counter()
+        """How many paged lists were begun, by resource."""
         (self.port,) = free_ports(1)
         self._plane = plane
         self._chance = random.Random(7)
@@ -68,6 +71,17 @@ class FaultProxy:
                 yield self
             finally:
                 await runner.cleanup()
+
+    def kubeconfig(self, original):
+        """A copy of a kubeconfig that leads through the proxy."""
+        text = original.read_text().replace(self._plane.server, f"https://{LOOPBACK}:{self.port}")
+        path = original.with_suffix(".proxied")
+        path.write_text(text)
+        return path
+
+    @property
+    def open_watches(self):
+        return len(self._watches)
 
     def cut_watches(self):
         for connection in list(self._watches):
@@ -98,8 +112,10 @@ class FaultProxy:
         if connection not in self._connections:
             self._connections = {c for c in self._connections if not c.is_closing()} | {connection}
         await self._hang_if_dead(connection)
+        if "limit" in request.query and "continue" not in request.query:
+            self.lists[request.url.name] += 1
         if self._strikes("throttled"):
-            return _status(429, "TooManyRequests", {"Retry-After": "1"})
+            return _status(429, "TooManyRequests", {"Retry-After": str(self.retry_after)})
         if self._strikes("failed"):
             return _status(500, "InternalError")
         if "watch" in request.query and self._strikes("expired"):

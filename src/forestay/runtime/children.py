@@ -3,7 +3,8 @@
 import base64
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+
+import msgspec
 
 from forestay.causes import Finding
 from forestay.kube import Client, Conflict, Invalid, Key, Kind, Manifest, Resource, kinds
@@ -25,8 +26,7 @@ _FIGHT_REPAIRS = 20
 _FIGHT_SECONDS = 30.0
 
 
-@dataclass(frozen=True, slots=True)
-class Owner:
+class Owner(msgspec.Struct, frozen=True):
     kind: Kind
     object: Resource
 
@@ -41,8 +41,7 @@ class Owner:
         }
 
 
-@dataclass(slots=True)
-class _Settled:
+class _Settled(msgspec.Struct, gc=False):
     """A live object that was found to match, as the server and its webhooks shaped it."""
 
     intent: str
@@ -64,7 +63,8 @@ class Children:
 
     async def apply(self, manifest: Manifest, owner: Owner | None, *, shared: bool) -> bool:
         kind, key = await self._client.locate(manifest)
-        live = self._cache_of(kind, key).get(key)
+        cache = self._cache_of(kind, key)
+        live = cache.get(key)
         intent = self._intent(manifest, kind, key, owner)
         shared = shared or kind in _SHARED
         repairs: tuple[float, ...] = ()
@@ -74,9 +74,13 @@ class Children:
             await self._check_ownership(kind, live, owner)
             repairs = await self._prepare_repair(kind, intent, live, shared)
         answer = await self._send(kind, key, intent)
-        if not live and not shared and drift.reclaim(answer, self._manager)[1]:
-            return True  # it existed outside the cache: the next pass takes back its stray fields
-        self._settle(intent, answer, repairs)
+        written = cache.get(key)
+        if written and written.metadata.uid == answer["metadata"]["uid"]:  # else it has gone again
+            uid = written.metadata.uid
+            if shared or not drift.intruded(answer, self._manager):
+                self._settle(uid, intent, answer, repairs)
+            else:  # the cache had not shown these fields, so the next pass takes them back
+                self._settled[uid] = _Settled(_hash_of(intent), "", "", repairs)
         return True
 
     async def prune(self, owner: Owner, keep: Collection[tuple[Kind, Key]]) -> None:
@@ -130,16 +134,16 @@ class Children:
             if not drift.holds(drift.content(intent), whole):
                 return False
             # `holds` cannot see an added field, nor the removal of one that we set to false.
-            if not shared and (known or drift.reclaim(whole, self._manager)[1]):
+            if not shared and (known or drift.intruded(whole, self._manager)):
                 return False
-        self._settle(intent, whole, known.repairs if known else ())
+        self._settle(live.metadata.uid, intent, whole, known.repairs if known else ())
         return True
 
-    def _settle(self, intent: Manifest, live: Manifest, repairs: tuple[float, ...]) -> None:
-        metadata, content = live["metadata"], drift.digest(drift.content(live))
-        self._settled[metadata["uid"]] = _Settled(
-            _hash_of(intent), metadata["resourceVersion"], content, repairs
-        )
+    def _settle(
+        self, uid: str, intent: Manifest, live: Manifest, repairs: tuple[float, ...]
+    ) -> None:
+        version, content = live["metadata"]["resourceVersion"], drift.digest(drift.content(live))
+        self._settled[uid] = _Settled(_hash_of(intent), version, content, repairs)
 
     def _forget(self, old: Stored | None, new: Stored | None) -> None:
         if old and not new:
@@ -191,9 +195,15 @@ class Children:
                 )
             log.info("Repairing a changed object", object=kind.subject(live.key), by=by)
         if intruders and not shared:
-            version = live.metadata.resource_version
-            patch = {"metadata": {"resourceVersion": version, "managedFields": managed_fields}}
-            await self._client.patch(kind, live.key.name, live.key.namespace, patch)
+            metadata = {
+                "resourceVersion": live.metadata.resource_version,
+                "managedFields": managed_fields,
+                # If we end before the apply, nothing else would show that it is still due.
+                "annotations": {APPLIED_HASH: None},
+            }
+            await self._client.patch(
+                kind, live.key.name, live.key.namespace, {"metadata": metadata}
+            )
         return repairs
 
     async def _send(self, kind: Kind, key: Key, intent: Manifest) -> Manifest:

@@ -35,8 +35,12 @@ def content(manifest: Manifest) -> Manifest:
 def without_nulls(value: Any) -> Any:
     """A copy in which unset fields are left out, since an apply must not hold `null`."""
     if isinstance(value, dict):
-        return {name: without_nulls(item) for name, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
+        return {
+            name: item if type(item) is str else without_nulls(item)
+            for name, item in value.items()
+            if item is not None
+        }
+    if isinstance(value, (list, tuple)):
         return [without_nulls(item) for item in value]
     return value
 
@@ -73,6 +77,14 @@ def metadata_holds(wanted: Manifest, live: Manifest) -> bool:
     return True
 
 
+def intruded(live: Manifest, manager: str) -> bool:
+    """Whether others have set fields that `reclaim` would take back."""
+    for entry in live["metadata"].get("managedFields") or ():
+        if not _is_ours(entry, manager):
+            return bool(reclaim(live, manager)[1])
+    return False
+
+
 def reclaim(live: Manifest, manager: str) -> tuple[list[Manifest], list[str]]:
     """New `managedFields` in which `manager` holds what others set, and who those others are.
 
@@ -85,7 +97,7 @@ def reclaim(live: Manifest, manager: str) -> tuple[list[Manifest], list[str]]:
         fields = entry.get("fieldsV1") or {}
         if entry.get("subresource") or entry.get("manager") in _PLATFORM_MANAGERS:
             entries.append(entry)
-        elif entry.get("manager") == manager and entry.get("operation") == "Apply":
+        elif _is_ours(entry, manager):
             ours = _union(ours, fields)
         else:
             left, taken = _split(fields, _OPEN_TO_OTHERS)
@@ -102,6 +114,10 @@ def reclaim(live: Manifest, manager: str) -> tuple[list[Manifest], list[str]]:
         "fieldsV1": ours,
     }
     return [mine, *entries], intruders
+
+
+def _is_ours(entry: Manifest, manager: str) -> bool:
+    return entry.get("manager") == manager and entry.get("operation") == "Apply"
 
 
 def _split(fields: dict[str, Any], open_: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
