@@ -23,6 +23,7 @@ class Churn:
     def __init__(self, client: Client, objects: int, rate: float) -> None:
         self.rate = rate
         self.changes = 0
+        self.last_to_settle = ""
         self._client = client
         self._objects = objects
         self._active, self._resting = "left", "right"
@@ -53,8 +54,9 @@ class Churn:
         """Moves to the other namespace. Returns what is still wrong in this one after `seconds`."""
         async with self._changing:
             self._active, self._resting = self._resting, self._active
-        deadline = time.monotonic() + seconds
+        deadline, self.last_to_settle = time.monotonic() + seconds, ""
         while (wrong := await self._wrong(self._resting)) and time.monotonic() < deadline:
+            self.last_to_settle = wrong[0]
             await asyncio.sleep(1)
         return wrong
 

@@ -79,7 +79,8 @@ class Trial:
         started = time.monotonic()
         wrong = await self.churn.settle(SETTLE_SECONDS)
         result = f"{len(wrong)} wrong, as {wrong[:3]}, after" if wrong else "converged in"
-        self.check(not wrong, f"{after}: {result} {time.monotonic() - started:.0f} s")
+        last = f" (last: {self.churn.last_to_settle})" if self.churn.last_to_settle else ""
+        self.check(not wrong, f"{after}: {result} {time.monotonic() - started:.0f} s{last}")
 
     async def spoil(self, faults: Faults) -> None:
         self.proxy.faults = faults
@@ -196,17 +197,16 @@ async def relist(trial: Trial, leader: Pod) -> Pod:
         config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
         return trial.client.create(config_map)
 
-    def pages_read() -> int:
-        requests = leader.audit.requests(leader.user)
-        return sum((r.verb, r.resource) == ("list", kinds.CONFIG_MAP.plural) for r in requests)
+    def relists() -> int:
+        return trial.proxy.lists[kinds.CONFIG_MAP.plural] - listed
 
     await greetings.in_parallel(map(ballast, range(BALLAST_OBJECTS)))
     standby = await trial.start_standby()
-    leader.audit.mark()
+    listed = trial.proxy.lists[kinds.CONFIG_MAP.plural]
     started, before = time.time(), leader.resident_mib
     trial.proxy.faults = Faults(expired=1)
     trial.proxy.cut_watches()
-    await eventually(pages_read, lambda n: n > RELISTS * BALLAST_OBJECTS / 500, timeout=300)
+    await eventually(relists, lambda begun: begun > RELISTS, timeout=300)
     trial.proxy.faults = Faults()
     await trial.check_settles("large relists")
     renewals = [w.at for w in trial.writes() if w.renews and w.user == leader.user]
@@ -214,7 +214,7 @@ async def relist(trial: Trial, leader: Pod) -> Pod:
     gap = max(later - earlier for earlier, later in itertools.pairwise(moments))
     trial.check(
         gap < LeaseTiming().renew_deadline and "Leading" not in standby.log,
-        f"at most {gap:.1f} s between renewals while it read {pages_read()} pages; "
+        f"at most {gap:.1f} s between renewals while it listed {relists()} times; "
         f"{before:.0f} MiB before, peak {leader.peak_mib:.0f}",
     )
     return leader

@@ -137,7 +137,9 @@ def judge(what: str, ratio: float, limit: float) -> None:
 async def compare(bench: Bench, operators: list[str], objects: int, rounds: int) -> dict[str, Cost]:
     runs: dict[str, list[tuple[Cost, Cost]]] = {operator: [] for operator in operators}
     for _, operator in itertools.product(range(rounds), operators):
-        runs[operator].append(await bench.measure(operator, objects))
+        work, restart = await bench.measure(operator, objects)
+        runs[operator].append((work, restart))
+        print(f"{operator}: {work.cpu_seconds:.2f} CPU s, {work.peak_mib:.1f} MiB", file=sys.stderr)
     print(f"\n{objects:>6,} objects   CPU s    MiB  writes  reads | restart: CPU s    MiB  writes")
     costs = {}
     for operator, results in runs.items():

@@ -22,7 +22,7 @@ async def greet(greeting: Greeting, ctx: Context) -> Outcome:
     done = await reconcile(greeting, ctx)
     subject = GREETING.subject(greeting.key)
     if greeting.spec.name.startswith(WAITS):
-        return Waiting(subject, "It asks to wait.", deadline=3600, recheck=30)
+        return Waiting(subject, "It asks to wait.", deadline=3600)
     if greeting.spec.name.startswith(STALLS):
         return Blocked(Finding(cause="asked", subject=subject, summary="It stalls", fix="Rename."))
     return done

@@ -11,6 +11,14 @@ import aiohttp
 import kopf
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+SERVER = f"https://{os.environ['KUBERNETES_SERVICE_HOST']}:{os.environ['KUBERNETES_SERVICE_PORT']}"
+
+
+@kopf.on.login()
+async def log_in(**_):
+    """kopf's own way needs the cluster's DNS."""
+    token = (ACCOUNT / "token").read_text()
+    return kopf.ConnectionInfo(server=SERVER, ca_path=str(ACCOUNT / "ca.crt"), token=token)
 
 
 @kopf.on.startup()
@@ -20,7 +28,7 @@ async def configure(settings, memo, **_):
     settings.queueing.worker_limit = 16
     settings.queueing.idle_timeout = 0.01
     memo.session = aiohttp.ClientSession(
-        f"https://{os.environ['KUBERNETES_SERVICE_HOST']}:{os.environ['KUBERNETES_SERVICE_PORT']}",
+        SERVER,
         connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=ACCOUNT / "ca.crt")),
         headers={"Authorization": f"Bearer {(ACCOUNT / 'token').read_text()}"},
         raise_for_status=True,
