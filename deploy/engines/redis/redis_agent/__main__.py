@@ -30,7 +30,7 @@ def supervise(agent: Instance | Sentinel) -> int:
 
 def export_metrics() -> int:
     # The exporter can be asked to scrape any address. From a file, the password goes to one only.
-    address, passwords = f"redis://localhost:{REDIS_PORT}", RUN / "exporter.json"
+    address, passwords = f"redis://127.0.0.1:{REDIS_PORT}", RUN / "exporter.json"
     write_whole(passwords, json.dumps({address: os.environ["REDISCLI_AUTH"]}))
     program = "prometheus-redis-exporter"
     os.execvp(program, [program, f"--redis.addr={address}", f"--redis.password-file={passwords}"])

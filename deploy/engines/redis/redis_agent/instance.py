@@ -221,7 +221,9 @@ class Instance:
         self._endpoint.show(shown, ready=answers and me.live and not mislabelled)
         report = instance_report(self._view(), self._info, self._server.tuner, self._wait)
         report |= self._announcer.report()
-        report |= {"writable": self._writable, "needsRestart": self._surroundings.needs_restart}
+        # A server that is too busy to answer can be replaced without this step having noticed.
+        report["writable"] = self._writable and self._surroundings.allow_writes(me)
+        report["needsRestart"] = self._surroundings.needs_restart
         self._publisher.publish(report, role, self._surroundings.met)
 
 

@@ -43,7 +43,7 @@ class Sentinel:
         self._publisher = Publisher(self._name)
         self._address: Address | None = None
         self._version = ""
-        self._current_at = time.monotonic()
+        self._born = self._current_at = time.monotonic()
         self._report: dict[str, object] = {}
 
     def step(self) -> float:
@@ -81,7 +81,8 @@ class Sentinel:
             report["parameters"] = {name: given[name] for name in given.keys() - rejected.keys()}
             report |= {"rejected": rejected} | self._keep_lists(opinion, instances)
         else:
-            report["waitsFor"] = "primary"
+            # With nothing to watch it lacks nothing, and must not hold up a change that mends Redis.
+            report["watched"] = time.monotonic() - self._born > _GOSSIP_SECONDS
         self._report = report
 
     def _adopt(self, opinion: Opinion, instances: Mapping[str, State]) -> bool:

@@ -59,7 +59,7 @@ def recall(text: str) -> Memory:
 
 def master_name_in(text: str) -> str:
     lines = (line.split() for line in text.splitlines())
-    return next((words[2] for words in lines if words[:2] == ["sentinel", "monitor"]), "")
+    return next((one[2].strip('"') for one in lines if one[:2] == ["sentinel", "monitor"]), "")
 
 
 def render(memory: Memory, name: str, quorum: int, options: Mapping[str, str]) -> list[str]:

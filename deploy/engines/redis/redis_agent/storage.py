@@ -34,7 +34,7 @@ def remove_log() -> None:
 
 class Storage:
     def __init__(self) -> None:
-        self.position = _read()
+        self.position = read_position()
         self._written: Position | None = None
         self._saves = "0"
         self._lock = threading.Lock()
@@ -72,7 +72,7 @@ class Storage:
             self.flush()
 
 
-def _read() -> Position:
+def read_position() -> Position:
     if not has_log() and not has_snapshot():
         return Position()
     try:

@@ -64,11 +64,7 @@ def judge_sentinel(group: Group) -> Observation:
     unwell, pending = dict(seen.unwell), dict(seen.pending)
     for name, report in reports.items():
         if not report.watched:
-            summary = (
-                "It knows of no Redis primary yet"
-                if report.waits_for
-                else "It does not reach most of the Sentinels"
-            )
+            summary = "It has not found most of the Sentinels"
             unwell[name] = _about(group.pods[name], "no-quorum", summary, _AGENTS_FIX)
         elif report.strangers:
             pending.setdefault(name, "it is forgetting the instances that have left")

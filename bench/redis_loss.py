@@ -1,0 +1,196 @@
+"""Breaks Redis's primary while clients write, and counts the acknowledged writes lost. Needs root.
+
+    python -m bench.redis_loss [--rounds 3] [FAULT...]
+
+One client writes through the Service from a third node. Another writes straight to the primary
+from the primary's own node, and so is on its side of any partition.
+
+Exits with 1 if two instances took writes at once.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from forestay.local.processes import ProcessGroup
+from tests.real import builds
+from tests.real.harness import CommandError, Images, RealCluster, obstacle, real_cache
+from tests.real.redis_clusters import Ack, Redis, example
+from tests.support import FORESTAY
+
+_SERVICE = "redis-redis"
+_WAIT_SECONDS = 180
+
+
+@contextmanager
+def pod_deleted(carts: Redis, primary: str) -> Iterator[None]:
+    carts.cluster.kubectl("delete", "pod", primary, "--wait=false")
+    yield
+
+
+@contextmanager
+def process_killed(carts: Redis, primary: str) -> Iterator[None]:
+    carts.kill_server(primary)
+    yield
+
+
+@contextmanager
+def node_powered_off(carts: Redis, primary: str) -> Iterator[None]:
+    node = carts.cluster.nodes[carts.node_of(primary)]
+    node.power_off()
+    yield
+    node.power_on()
+
+
+@contextmanager
+def node_cut_off(carts: Redis, primary: str) -> Iterator[None]:
+    carts.cluster.cut_off(carts.node_of(primary))
+    yield
+    carts.cluster.heal()
+
+
+FAULTS = {
+    fault.__name__.replace("_", "-"): fault
+    for fault in (pod_deleted, process_killed, node_powered_off, node_cut_off)
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    acknowledged: int
+    lost_by_service: int
+    lost_beside: int
+    window: float
+    """From the first lost write to the last."""
+    silence: float
+    """The longest time in which the Service took no write."""
+    overlap: bool
+    """The old primary took a write that was sent after the new one had taken one."""
+
+
+def wait(what: str, holds: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(AssertionError, OSError, CommandError, LookupError):
+            if holds():
+                return
+        time.sleep(0.3)
+    raise TimeoutError(f"Waited {_WAIT_SECONDS} s for {what}")
+
+
+def is_whole(carts: Redis) -> bool:
+    path = "/apis/apps.kubeblocks.io/v1/namespaces/default/clusters/carts"
+    status = carts.cluster.control_plane.request("GET", path)["status"]
+    (primary,) = carts.primaries() or [""]
+    heirs = [name for name in map(carts.pod, (0, 1)) if name != primary]
+    told = (status["phase"], status["components"]["redis"]["heirs"]) == ("Running", heirs)
+    linked = carts.ask_pod(heirs[0], "INFO")["master_link_status"] == "up"
+    asked = ("SENTINEL MASTER", "carts-redis")
+    views = [carts.ask_pod(sentinel, *asked) for sentinel in carts.pods("redis-sentinel")]
+    expected = (carts.address(carts.service_of(primary)), "master")
+    return told and linked and [(one["ip"], one["flags"]) for one in views] == [expected] * 3
+
+
+def strike(carts: Redis, fault: str) -> Outcome:
+    (primary,) = carts.primaries()
+    (replica,) = carts.pods().keys() - {primary}
+    old, new = carts.service_of(primary), carts.service_of(replica)
+    carts.acks = acks = []
+
+    def writes_again() -> bool:
+        first = next((ack.at for ack in acks if ack.service == new), None)
+        return bool(first and any(a.service == _SERVICE and a.sent > first for a in acks[-50:]))
+
+    # The third client only tells when the replica starts to take writes.
+    with carts.writing(), carts.writing(old, carts.node_of(primary)), carts.writing(new):
+        time.sleep(1)
+        with FAULTS[fault](carts, primary):
+            wait("writes to be taken again", writes_again)
+        time.sleep(1)
+    wait("the Cluster to be whole", lambda: is_whole(carts))
+    return judge(acks, carts.lost(), old, new)
+
+
+def judge(acks: list[Ack], lost: list[Ack], old: str, new: str) -> Outcome:
+    served = sorted(ack.at for ack in acks if ack.service == _SERVICE)
+    succeeded = min(ack.at for ack in acks if ack.service == new)
+    return Outcome(
+        acknowledged=len(acks),
+        lost_by_service=sum(ack.service == _SERVICE for ack in lost),
+        lost_beside=sum(ack.service != _SERVICE for ack in lost),
+        window=max(ack.at for ack in lost) - min(ack.sent for ack in lost) if lost else 0.0,
+        silence=max(later - earlier for earlier, later in pairwise(served)),
+        overlap=any(ack.service == old and ack.sent > succeeded for ack in acks),
+    )
+
+
+def prepare(cluster: RealCluster, processes: ProcessGroup) -> None:
+    """Redis on two nodes and a Sentinel on each of three."""
+    cluster.load(builds.engine(cluster.images, "redis"))
+    install = [*FORESTAY, "install", "--no-operator", "--kubeconfig", cluster.kubeconfig]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    hostname, required = "kubernetes.io/hostname", "requiredDuringSchedulingIgnoredDuringExecution"
+    manifest = example("default", disableExporter=True)
+    for component in manifest["spec"]["componentSpecs"]:
+        peers = {"matchLabels": {"apps.kubeblocks.io/component-name": component["name"]}}
+        apart = {required: [{"labelSelector": peers, "topologyKey": hostname}]}
+        component["schedulingPolicy"] = {"affinity": {"podAntiAffinity": apart}}
+    others = {"matchExpressions": [{"key": hostname, "operator": "NotIn", "values": ["node-3"]}]}
+    affinity = manifest["spec"]["componentSpecs"][0]["schedulingPolicy"]["affinity"]
+    affinity["nodeAffinity"] = {required: {"nodeSelectorTerms": [others]}}
+    cluster.kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
+    command = (*FORESTAY, "run", "--operators", "databases", "--namespace", "default")
+    environment = {"KUBECONFIG": str(cluster.kubeconfig)}
+    processes.spawn(command, cluster.directory / "operator.log", environment)
+
+
+def show(outcomes: dict[str, list[Outcome]]) -> None:
+    print("| Fault | Acknowledged | Lost: Service | Lost: beside | Worst window | No writes |")
+    print("|---|---|---|---|---|---|")
+    for fault, each in outcomes.items():
+        written, service, beside, windows, silences, _ = zip(*map(astuple, each), strict=True)
+        print(
+            f"| {fault} ({len(each)}) | {sum(written)} | {sum(service)} | {sum(beside)} "
+            f"| {max(windows):.2f} s | {min(silences):.1f} to {max(silences):.1f} s |"
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("faults", nargs="*", metavar="FAULT", help=f"of: {', '.join(FAULTS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.faults) - FAULTS.keys():
+        parser.error(f"{unknown.pop()} is not one of: {', '.join(FAULTS)}")
+    if reason := obstacle():
+        parser.error(reason)
+    directory = Path(tempfile.mkdtemp(prefix="forestay-redis-loss-"))
+    print(f"Logs: {directory}", file=sys.stderr)
+    outcomes = defaultdict(list)
+    with (
+        RealCluster(directory, Images(real_cache() / "images")) as cluster,
+        closing(ProcessGroup()) as processes,
+    ):
+        prepare(cluster, processes)
+        carts = Redis(cluster, "default")
+        wait("the Cluster to be whole", lambda: is_whole(carts))
+        for fault in (arguments.faults or list(FAULTS)) * arguments.rounds:
+            outcomes[fault].append(outcome := strike(carts, fault))
+            print(f"{fault}: {outcome}", file=sys.stderr, flush=True)
+    show(outcomes)
+    overlaps = sum(one.overlap for each in outcomes.values() for one in each)
+    print(f"Faults in which two instances took writes at once: {overlaps}")
+    return 1 if overlaps else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,148 @@
+"""The decisions of the agent in Redis's pods."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from redis_agent import storage
+from redis_agent.files import quoted
+from redis_agent.sentinel_file import Memory, master_name_in, recall, render
+from redis_agent.state import Opinion, Position, State
+from redis_agent.succession import View, Wait, election, may_write, next_reign, reign_of
+
+NAMES = ("r-0", "r-1", "r-2")
+LONG = 3600
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+positions = st.builds(Position, st.integers(0, 3), st.booleans(), st.integers(0, 3))
+
+
+def address(number):
+    return f"10.0.0.{number}", 6379
+
+
+def state(number, *position, **fields):
+    return State(NAMES[number], address(number), NAMES, position=Position(*position), **fields)
+
+
+def naming(number, epoch, **fields):
+    return Opinion(address(number), "m", epoch, down_after=5, **fields)
+
+
+def view(me, *peers, opinions=()):
+    return View(me, {peer.name: peer for peer in peers}, opinions, 3)
+
+
+def winners(states, leaderless=LONG, opinions=()):
+    views = (view(me, *(s for s in states if s != me), opinions=opinions) for me in states)
+    return [one.me for one in views if election(one, leaderless) is None]
+
+
+@quick
+@given(st.lists(st.tuples(positions, st.booleans()), min_size=3, max_size=3))
+def test_when_all_answer_exactly_one_leads_and_none_has_a_later_term(copies):
+    states = [replace(state(n), position=p, live=live) for n, (p, live) in enumerate(copies)]
+    (winner,) = winners(states)
+    assert winner.position.term == max(one.position.term for one in states)
+
+
+def test_the_last_primary_beats_a_replica_whose_note_was_written_later():
+    states = [state(0, 5, False, 900), state(1, 5, True, 800), state(2, 4, True, 9999)]
+    assert winners(states) == [states[1]]
+
+
+def test_a_running_replica_is_left_to_sentinel_until_that_has_had_its_time():
+    states = [state(0), state(1, 5, False, 10, live=True), state(2, 5, False, 20, live=True)]
+    assert winners(states, 20, [naming(0, 5)] * 3) == []
+    assert winners(states, LONG, [naming(0, 5, failing_over=True)]) == []
+    assert winners(states, LONG, [naming(0, 5)] * 3) == [states[2]]
+
+
+@pytest.mark.parametrize(
+    ("me", "opinions", "leads"),
+    [
+        (state(0, 5, True), [naming(0, 5)] * 2, True),
+        (state(0), [naming(0, 5)] * 3, False),
+        (state(0, 5, False), [naming(0, 5)] * 3, False),
+        (state(0, 5, True), [naming(0, 5)], False),
+        (state(0, 5, True), [naming(0, 5), naming(0, 5), naming(1, 6)], False),
+    ],
+)
+def test_only_the_last_primary_with_its_log_leads_without_the_others(me, opinions, leads):
+    absent = Wait("absent", ("r-1", "r-2"))
+    assert election(view(me, opinions=opinions), 1) == absent
+    assert election(view(me, opinions=opinions), LONG) == (None if leads else absent)
+
+
+def test_none_leads_while_they_disagree_on_the_members():
+    assert winners([replace(state(0), members=NAMES[:2]), state(1), state(2)]) == []
+
+
+def test_a_reign_ends_with_any_word_of_a_later_one():
+    me = state(0, 5, reign=5)
+    assert reign_of(view(me)) == 5
+    assert reign_of(view(me, opinions=[naming(0, 5), naming(0, 5), naming(1, 6)])) == 0
+    assert reign_of(view(me, state(1, 6, reign=6), opinions=[naming(0, 5)])) == 0
+    assert reign_of(view(state(1, 5), opinions=[naming(1, 6)])) == 6
+    assert view(state(2), me, opinions=[naming(1, 6)]).leader is None
+    reigns = {next_reign(view(state(n), opinions=[naming(0, 1999)])) for n in range(3)}
+    assert len(reigns) == 3
+    assert min(reigns) > 1999
+
+
+@pytest.mark.parametrize(
+    ("silences", "loyal", "age", "writes"),
+    [
+        ([0, 0], 0, 0, True),
+        ([0], 1, 0, False),
+        ([], 2, 0, True),
+        ([0, 4, 4], 0, 0, False),
+        ([1, 1, 1], 0, 2.5, False),
+        ([0, 0, 0], 2, 3, False),
+    ],
+)
+def test_writes_need_most_sentinels_or_every_replica(silences, loyal, age, writes):
+    peers = [state(n + 1, 5, follows=address(0)) for n in range(loyal)]
+    opinions = [naming(0, 5, silent=silent) for silent in silences]
+    seen = view(state(0, 5, reign=5), *peers, opinions=opinions)
+    assert may_write(seen, [age] * len(opinions), dict.fromkeys(seen.peers, age)) == writes
+
+
+def test_sentinel_keeps_its_memory_through_an_edit():
+    colleagues = {address(8): "a" * 40, address(9): "b" * 40}
+    memory = Memory("c" * 40, 9, address(0), 7, 8, frozenset(map(address, (1, 2))), colleagues)
+    text = "\n".join(render(memory, "m", 2, {"auth-pass": "x y"}))
+    assert (recall(text), master_name_in(text)) == (memory, "m")
+    left = memory.without([address(2), address(9)])
+    assert (left.replicas, left.sentinels.keys()) == ({address(1)}, {address(8)})
+    led = memory.led_by(address(1), 1001, [address(0), address(1)])
+    assert (led.current_epoch, led.voted_epoch, led.replicas) == (1001, 8, {address(0)})
+
+
+@quick
+@given(st.text())
+def test_any_text_is_one_word_of_a_configuration(text):
+    word = quoted(text)[1:-1]
+    assert word.isprintable()
+    assert '"' not in word
+    assert word.encode().decode("unicode_escape").encode("latin-1") == text.encode()
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"position.json": '{"term": 7, "led": true}'}, Position()),
+        ({"position.json": '{"term": 7}', "dump.rdb": ""}, Position(7)),
+        ({"position.json": '{"term": 0}', "dump.rdb": ""}, Position()),
+        ({"position.json": '{"ter', "dump.rdb": ""}, Position(1)),
+        ({"dump.rdb": ""}, Position(1)),
+    ],
+)
+def test_the_note_counts_only_with_data_and_data_counts_without_it(
+    tmp_path, monkeypatch, files, expected
+):
+    for name in ("_NOTE", "_SNAPSHOT", "_LOG"):
+        monkeypatch.setattr(storage, name, tmp_path / getattr(storage, name).name)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert storage.read_position() == expected
