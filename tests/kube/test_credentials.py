@@ -128,3 +128,13 @@ async def test_a_broken_kubeconfig_is_one_line_that_quotes_nothing(tmp_path, con
             pass
     assert "\n" not in str(raised.value)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("server", ["localhost:6443", "https://localhost:port", "https://"])
+async def test_a_server_that_is_no_url_is_named(tmp_path, server):
+    broken = json.loads(config("one"))
+    broken["clusters"][0]["cluster"]["server"] = server
+    (tmp_path / "config").write_text(json.dumps(broken))
+    with pytest.raises(CredentialsError, match="`server` is not a URL"):
+        async with connect(tmp_path / "config"):
+            pass

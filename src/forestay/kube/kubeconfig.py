@@ -6,7 +6,7 @@ import ssl
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -84,13 +84,23 @@ def _access(loader: Any) -> Access:
             "log in to the cluster again, and check that `kubectl get nodes` works."
         )
     return Access(
-        server=found.host,
+        server=_checked(found.host),
         tls=_tls(found),
         authorization=next(iter(found.api_key.values()), "").strip(),
         namespace=loader.current_context["context"].get("namespace") or "default",
         tls_server_name=found.tls_server_name,
         proxy=found.proxy or _proxy_from_environment(found.host),
         valid_seconds=_valid_seconds(loader),
+    )
+
+
+def _checked(server: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(server)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return server
+    raise CredentialsError(
+        "The kubeconfig's `server` is not a URL: write it like https://HOST:6443."
     )
 
 
