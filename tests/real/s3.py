@@ -20,6 +20,7 @@ class S3:
 
     def __init__(self, directory, network, address, host_name):
         self.directory, self._network, self.address = directory, network, address
+        self.host_name = host_name
         certificate, key = self_signed([host_name], days=2)
         self.authority = certificate.decode()
         keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
@@ -63,6 +64,18 @@ class S3:
 
     def __exit__(self, *_):
         self._group.close()
+
+    def endpoint(self, *, tls=False):
+        return (
+            f"https://{self.host_name}:{HTTPS_PORT}"
+            if tls
+            else f"http://{self.address}:{HTTP_PORT}"
+        )
+
+    def damage(self, path):
+        data = self.read(path)
+        middle = len(data) // 2
+        self.write(path, data[:middle] + bytes([data[middle] ^ 0xFF]) + data[middle + 1 :])
 
     def files(self, folder=""):
         """The paths of the objects under `folder`."""

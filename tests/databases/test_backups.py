@@ -1,0 +1,217 @@
+"""What repos, Backups and restores accept, and the arithmetic of the WAL archive."""
+
+import json
+from datetime import UTC, datetime
+
+import msgspec
+import pytest
+
+from forestay.databases import labels
+from forestay.databases.api.backups import Backup, RepoSpec
+from forestay.databases.api.cluster import Cluster
+from forestay.databases.backups import providers
+from forestay.databases.backups.restorable import moment, restorable, visible
+from forestay.databases.backups.restore_requests import Request, requests_of
+from forestay.databases.backups.tasks import quoted
+from forestay.databases.refusal import Refusal
+from forestay.databases.shipped import engines
+from forestay.kube import Key, read_manifests
+from tests.databases.samples import planned
+from tests.real import CHECKOUT
+
+KEYS = {"accessKeyId": b"id", "secretAccessKey": b"hush\n"}
+WINDOW = {"start": "2026-01-02T03:00:00Z", "end": "2026-01-02T04:00:00Z"}
+SOURCE = {"apiGroup": "dataprotection.kubeblocks.io", "kind": "Backup", "name": "b"}
+MEBIBYTES_16 = 16 * 2**20
+
+
+def repo(provider="minio", config=None, **more):
+    given = {"bucket": "b", "endpoint": "minio:9000"} if config is None else config
+    spec = {"storageProviderRef": provider, "pvReclaimPolicy": "Retain", "config": given}
+    return msgspec.convert(spec | {"credential": {"name": "keys"}} | more, RepoSpec)
+
+
+def backup(method="pg-basebackup", annotations=None, **status):
+    files = {"repo": "r", "path": "p", "keySecret": "k", "set": "s"}
+    manifest = {
+        "metadata": {"name": "b", "namespace": "shop", "annotations": annotations or {}},
+        "spec": {"backupPolicyName": "p", "backupMethod": method},
+        "status": {"phase": "Completed", "files": files} | status,
+    }
+    return msgspec.convert(manifest, Backup)
+
+
+def requested(annotation=None, file="redis", **spec):
+    (manifest,) = read_manifests(CHECKOUT / f"examples/databases/{file}.yaml")
+    marks = {} if annotation is None else {labels.RESTORE: annotation}
+    manifest["metadata"] |= {"namespace": "shop", "annotations": marks}
+    manifest["spec"] |= spec
+    return requests_of(msgspec.convert(manifest, Cluster), planned(manifest, *engines()).database)
+
+
+@pytest.fixture
+def pod_package(monkeypatch):
+    monkeypatch.syspath_prepend(CHECKOUT / "deploy/engines/postgresql")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    import backup.patroni
+    import backup.programs
+    import backup.wal
+
+    return backup
+
+
+@pytest.mark.parametrize(
+    ("provider", "config", "address", "path_style"),
+    [
+        ("s3", {"region": "eu-west-1"}, ("s3.eu-west-1.amazonaws.com", 443, False), False),
+        ("s3", {"region": "r", "forcePathStyle": "true"}, ("s3.r.amazonaws.com", 443, False), True),
+        ("s3", {"region": "r", "bucket": "a.b"}, ("s3.r.amazonaws.com", 443, False), True),
+        ("oss", {"endpoint": "http://10.0.0.1:9000/"}, ("10.0.0.1", 9000, True), True),
+        ("minio", {"endpoint": "http://minio", "region": ""}, ("minio", 80, True), True),
+        ("gcs-s3comp", {}, ("storage.googleapis.com", 443, False), True),
+    ],
+)
+def test_a_bucket_is_found_from_its_provider(provider, config, address, path_style):
+    bucket = providers.bucket(repo(provider, {"bucket": "b"} | config), KEYS, "Secret/keys")
+    assert ((bucket.host, bucket.port, bucket.plain), bucket.path_style) == (address, path_style)
+    assert bool(bucket.pgbackrest("p", "k")["relay"]) == bucket.plain
+    assert bucket.secret_key == "hush"
+    assert "hush" not in repr(bucket)
+
+
+@pytest.mark.parametrize(
+    ("spec", "told"),
+    [
+        (repo("azureblob"), "one of: cos, gcs-s3comp, minio, obs, oss, pvc, s3"),
+        (repo(config={"bucket": "b"}), "spec.config.endpoint"),
+        (repo(config={"endpoint": "minio"}), "spec.config.bucket"),
+        (repo("s3", {"bucket": "b"}), "spec.config.region"),
+        (repo(config={"bucket": "b", "endpont": "m"}), "endpont"),
+        (repo(config={"bucket": "b", "endpoint": "m:port"}), "spec.config.endpoint"),
+        (repo(config={"bucket": "b", "endpoint": "ftp://m"}), "spec.config.endpoint"),
+        (repo(config={"bucket": "b", "endpoint": "http://m/b"}), "no path"),
+        (repo(config={"bucket": "b", "endpoint": "http://me:hush@m"}), "spec.config.endpoint"),
+        (repo(config={"bucket": "b", "endpoint": "m", "insecure": "yes"}), "spec.config.insecure"),
+        (repo(pathPrefix="a/../b"), "spec.pathPrefix"),
+        (repo(credential=None), "spec.credential.name"),
+        (repo("pvc", {}), "spec.volumeCapacity"),
+        (repo("pvc", {"volumeMode": "Block"}, volumeCapacity="1Gi"), "Filesystem"),
+    ],
+)
+def test_a_repo_that_cannot_work_is_refused(spec, told):
+    with pytest.raises(Refusal, match=told) as refusal:
+        providers.check_repo(spec)
+    assert "hush" not in str(refusal.value)
+
+
+def test_a_credential_needs_both_keys():
+    with pytest.raises(Refusal, match='"secretAccessKey"'):
+        providers.bucket(repo(), {"accessKeyId": b"id"}, "Secret/keys")
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-01-02T07:04:05Z", "2026-01-02T15:04:05+08:00", "Jan 02,2026 15:04:05 UTC+0800"]
+)
+def test_times_are_read_in_both_forms(text):
+    assert moment(text) == datetime(2026, 1, 2, 7, 4, 5, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("found", "time", "told"),
+    [
+        (backup(phase="Running"), "", "It is Running"),
+        (backup(phase="Failed"), "", "It is Failed"),
+        (backup(), WINDOW["end"], "one moment"),
+        (backup("archive-wal", timeRange=WINDOW), "", "Give a time in its window"),
+        (backup("archive-wal", timeRange=WINDOW), "2026-01-02T04:00:00.1Z", WINDOW["start"]),
+        (backup("archive-wal", timeRange=WINDOW), "2026-01-02T02:59:59Z", "outside"),
+        (backup("archive-wal", timeRange=WINDOW), "2026-01-02T03:30:00", "with a zone"),
+        (backup("archive-wal", phase="Running"), WINDOW["end"], "no window"),
+        (backup(files={"repo": "", "path": "", "keySecret": "", "formatVersion": "2"}), "", '"2"'),
+    ],
+)
+def test_what_a_backup_does_not_hold_is_refused(found, time, told):
+    with pytest.raises(Refusal, match=told):
+        restorable(found, time)
+
+
+@pytest.mark.parametrize("time", WINDOW.values())
+def test_both_ends_of_a_window_can_be_restored(time):
+    running = backup("archive-wal", phase="Running", timeRange=WINDOW)
+    assert restorable(running, time) == running.status.files
+
+
+def test_another_namespace_cannot_tell_an_unshared_backup_from_none():
+    key, shared = Key("shop", "b"), backup(annotations={labels.RESTORE_NAMESPACES: "qa, staging"})
+    assert visible(shared, key, "staging") is shared
+    told = []
+    for found in (shared, None):
+        with pytest.raises(Refusal) as refusal:
+            visible(found, key, "stag")
+        told.append(str(refusal.value))
+    assert told[0] == told[1]
+
+
+def test_both_ways_of_asking_mean_the_same():
+    entry = {"name": "b", "restoreTime": "t", "volumeRestorePolicy": "Parallel"}
+    wanted = {"redis": Request(Key("shop", "b"), "t")}
+    assert requested(json.dumps({"redis": entry})) == wanted
+    assert requested(restore={"source": SOURCE, "pitr": "t"}) == wanted
+    assert requested() == {}
+
+
+@pytest.mark.parametrize(
+    ("asked", "told"),
+    [
+        ({"annotation": ""}, "is wrong"),
+        ({"annotation": "{}"}, "can be restored are: redis"),
+        ({"annotation": '{"reddis": {"name": "b"}}'}, "is for reddis"),
+        ({"annotation": '{"redis-sentinel": {"name": "b"}}'}, "can be restored are: redis"),
+        ({"annotation": '{"redis": {"name": "b", "restoretime": "t"}}'}, "restoretime"),
+        ({"annotation": '{"redis": {"name": "b", "restoreEnv": "x"}}'}, "restoreEnv"),
+        ({"annotation": "{}", "restore": {"source": SOURCE}}, "both"),
+        ({"restore": {"source": SOURCE | {"kind": "VolumeSnapshot"}}}, "Name a Backup"),
+        ({"restore": {"source": SOURCE, "parameters": {"x": "y"}}}, "parameters has x"),
+        ({"restore": {"source": SOURCE}, "file": "mariadb"}, "one component"),
+    ],
+)
+def test_a_request_that_would_restore_nothing_is_refused(asked, told):
+    with pytest.raises(Refusal, match=told):
+        requested(**asked)
+
+
+def test_what_programs_print_is_quoted_without_secrets_or_request_numbers(pod_package):
+    rclone = "ERROR : first\nFailed to copyto: AccessDenied: hush\n\tstatus code: 403, id: 1F\n"
+    assert quoted(rclone, ["hush"]) == "Failed to copyto: AccessDenied: ***"
+    pgbackrest = (
+        "WARN: slow\nERROR: [039]: HTTP request failed with 403 (Forbidden):\n"
+        "*** Request Headers ***:\nx-amz-date: 1\n<Code>AccessDenied</Code>"
+    )
+    told = "ERROR: [039]: HTTP request failed with 403 (Forbidden): AccessDenied"
+    assert pod_package.programs.gist(pgbackrest) == told
+
+
+def test_a_window_follows_the_timelines_and_ends_at_a_gap(pod_package):
+    history = "1\t0/FE0000A0\tno recovery target\n\n3\t1/1000000\tno recovery target\n"
+    lineage = pod_package.wal.Lineage.of(4, history, MEBIBYTES_16)
+    names = [
+        "0000000100000000000000FD",
+        "0000000300000000000000FE",
+        "0000000300000000000000FF",
+        "000000030000000100000000",
+        "000000040000000100000001",
+    ]
+    assert [lineage.name(number) for number in range(0xFD, 0x102)] == names
+    assert lineage.unbroken_from(names[-1], names) == 0xFD
+    abandoned = "0000000100000000000000FF"
+    assert lineage.unbroken_from(names[-1], {*names, abandoned} - {names[2]}) == 0x100
+    assert all(map(lineage.leads_on, [*names, "0000000100000000000000FE"]))
+    assert not any(map(lineage.leads_on, [abandoned, "0000000200000000000000FE"]))
+
+
+def test_only_the_instance_that_is_restored_may_start_a_database(pod_package, monkeypatch):
+    monkeypatch.setenv("RESTORE_INTO", "db-0")
+    for name in ("db-0", "db-1"):
+        monkeypatch.setattr("socket.gethostname", lambda name=name: name)
+        pod_package.patroni.adjust(config := {"bootstrap": {}})
+        assert ("bootstrap" in config) == (name == "db-0")
