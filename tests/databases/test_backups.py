@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -10,6 +11,8 @@ from forestay.databases import labels
 from forestay.databases.api.backups import Backup, RepoSpec
 from forestay.databases.api.cluster import Cluster
 from forestay.databases.backups import providers
+from forestay.databases.backups.archiving import narrow_window
+from forestay.databases.backups.record import Record
 from forestay.databases.backups.restorable import moment, restorable, visible
 from forestay.databases.backups.restore_requests import Request, requests_of
 from forestay.databases.backups.tasks import quoted
@@ -139,6 +142,21 @@ def test_what_a_backup_does_not_hold_is_refused(found, time, told):
 def test_both_ends_of_a_window_can_be_restored(time):
     running = backup("archive-wal", phase="Running", timeRange=WINDOW)
     assert restorable(running, time) == running.status.files
+
+
+def test_a_window_moves_on_when_its_base_is_deleted():
+    def full(minute):
+        times = {"startTimestamp": f"2026-01-02T{minute}:00Z"}
+        return backup(completionTimestamp=f"2026-01-02T{minute}:30Z", **times)
+
+    def narrowed(*beside):
+        archive = backup("archive-wal", timeRange=WINDOW, baseBackupName="deleted")
+        record = Record(archive, SimpleNamespace(set_status=lambda status: None))
+        narrow_window(record, list(beside))
+        return msgspec.to_builtins(record.status.time_range)
+
+    assert narrowed(full("03:20")) == WINDOW | {"start": "2026-01-02T03:20:31Z"}
+    assert narrowed(full("02:00")) is narrowed(full("04:10")) is None
 
 
 def test_another_namespace_cannot_tell_an_unshared_backup_from_none():

@@ -95,7 +95,11 @@ class Admission:
                 f"Make the Backup again, with one of: {listing(known)}.",
                 cause="referenced-object-missing",
             )
-        cluster, _ = self._policies.target(policy)
+        try:
+            cluster, _ = self._policies.target(policy)
+        except Refusal:
+            _method(backup)
+            raise
         source = self._sources.source(cluster, policy.component)
         _method(backup, [m for m in methods_of(source.group.component) if m.name in policy.methods])
         return source, policy.spec.backup_repo_name

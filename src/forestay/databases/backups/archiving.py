@@ -1,6 +1,7 @@
 """A continuous Backup: tells the pods where to archive, and reports the window."""
 
 import time
+from datetime import datetime
 from typing import Literal
 
 import msgspec
@@ -47,13 +48,8 @@ class Archiving:
         record, source = work.record, work.source
         store = work.storage.pgbackrest(record.files.path, work.key)
         await self._configure(record.backup, source, msgspec.json.encode(store).decode())
-        bases = {
-            set_of(one): one
-            for one in work.beside
-            if is_sound(one) and set_of(one) and not one.status.parent_backup_name
-        }
-        if record.status.base_backup_name not in {one.key.name for one in bases.values()}:
-            record.set(time_range=None, base_backup_name=None)
+        narrow_window(record, work.beside)
+        bases = _bases(work.beside)
         pod = source.primary
         if not pod:
             return source.awaiting_primary()
@@ -111,6 +107,32 @@ class Archiving:
         for pod in self._inventory.holdings(backup.cluster).pods_of(backup.component).values():
             changes = {"annotations": {_SETTINGS: version or "none"}}
             await patch_metadata(self._client, pod, changes)
+
+
+def narrow_window(record: Record, beside: list[Backup]) -> None:
+    """If the Backup that it starts at has been deleted, it starts at the next."""
+    window, bases = record.status.time_range, _bases(beside).values()
+    if not window or any(one.key.name == record.status.base_backup_name for one in bases):
+        return
+    for base in bases:
+        start = base.status.completion_timestamp or ""
+        taken = base.status.start_timestamp or ""
+        if window.start <= taken and start < window.end:
+            # Times are rounded down, and recovery cannot stop before its base has ended.
+            later = from_epoch(int(datetime.fromisoformat(start).timestamp()) + 1)
+            span = TimeRange(start=later, end=window.end)
+            record.set(time_range=span, base_backup_name=base.key.name)
+            return
+    record.set(time_range=None, base_backup_name=None)
+
+
+def _bases(beside: list[Backup]) -> dict[str, Backup]:
+    """The full Backups by their sets, oldest first."""
+    return {
+        set_of(one): one
+        for one in beside
+        if is_sound(one) and set_of(one) and not one.status.parent_backup_name
+    }
 
 
 def _trouble(

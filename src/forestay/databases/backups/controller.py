@@ -10,7 +10,7 @@ from forestay.databases.api.backups import Attempt, Backup
 from forestay.databases.api.status import Fault
 from forestay.databases.backups import keys, taking
 from forestay.databases.backups.admission import Admission, Hopeless, deadline
-from forestay.databases.backups.archiving import Archiving
+from forestay.databases.backups.archiving import Archiving, narrow_window
 from forestay.databases.backups.methods import METHODS, is_continuous
 from forestay.databases.backups.policy import Policies
 from forestay.databases.backups.record import Record
@@ -131,18 +131,22 @@ class BackupController:
             return Done("It names files made elsewhere. A restore checks them.", reason="Imported")
         if record.status.files:
             await _publish_files(record)
+            if record.continuous:
+                narrow_window(record, self._sources.beside(record.backup, record.files))
         return Done(reason="Completed")
 
     async def _advance(self, record: Record) -> Outcome:
         backup = record.backup
         stopped = record.continuous and labels.STOPPED in backup.metadata.annotations
-        if not record.status.files and not stopped:
+        cluster = self._sources.cluster(backup)
+        orphaned = backup.cluster_uid and not cluster
+        imported = labels.BACKUP_FILES in backup.metadata.annotations
+        if not record.status.files and (imported or not (stopped or orphaned)):
             await self._admission.admit(record)
             if record.status.imported:
                 return await self._rest(record)
             # The next pass sees the labels that this one wrote.
             return Waiting(record.subject, "it is starting", recheck=0)
-        cluster = self._sources.cluster(backup)
         if record.continuous and (stopped or not cluster):
             await self._archiving.stop(backup)
             record.end("Completed")

@@ -51,10 +51,13 @@ def restorable(backup: Backup, time: str = "") -> Files:
     status, subject = backup.status, api.BACKUP.subject(backup.key)
     continuous = is_continuous(backup.spec.backup_method)
     phase = "Deleting" if backup.metadata.deletion_timestamp else status.phase or "New"
-    if not status.files or not (phase == "Completed" or (continuous and phase == "Running")):
+    if not (phase == "Completed" or (continuous and phase == "Running")):
         fix = "Name another." if phase in ("Failed", "Deleting") else "Wait for it to complete."
         problem = f"It is {phase}, and only a Completed one can be restored"
         raise Refusal(problem, fix, cause="backup-unfinished", subject=subject)
+    if not status.files:
+        problem = "It was stopped before it had archived anything"
+        raise Refusal(problem, "Name another.", cause="backup-missing", subject=subject)
     if status.files.format_version != FORMAT_VERSION:
         raise Refusal(
             f'Its format is version "{status.files.format_version}", not {FORMAT_VERSION}',
