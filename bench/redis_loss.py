@@ -28,7 +28,7 @@ from tests.real.redis_clusters import Ack, Redis, example
 from tests.support import FORESTAY
 
 _SERVICE = "redis-redis"
-_WAIT_SECONDS = 180
+_WAIT_SECONDS = 120
 
 
 @contextmanager

@@ -131,6 +131,7 @@ def test_parameters_are_taken_as_redis_conf_spells_them(parameters):
         (wanted({"maxclients": "1\u0660\u0660"}), ["not valid"]),
         (wanted({"maxmemory": "100Mi"}), ["such as 64mb"]),
         (wanted({"maxmemory": "1gb"}), ["memory limit (512Mi)"]),
+        (wanted({"repl-timeout": "10"}), ["repl-ping-replica-period"]),
         (wanted({"save": "900"}), ["pairs"]),
         (wanted({"min-replicas-max-lag": "0"}), ["from 1"]),
         (wanted({"min-slaves-to-write": "2"}), ["no write would be taken"]),
@@ -203,3 +204,15 @@ def test_a_pod_that_never_reports_is_failed_in_time():
     assert causes(judging.judge_redis(group_of(pods)).unwell) == {FIRST: "no-report"}
     late = judging.judge_redis(group_of(pods, since="2020-01-01T00:00:00Z"))
     assert "NetworkPolicy" in late.failed[FIRST].fix
+
+
+def test_pods_that_run_and_wait_for_each_other_are_told_to_be_unreachable():
+    pods = {
+        name: (None, {"waitsFor": "absent", "awaited": [other]})
+        for name, other in ((FIRST, SECOND), (SECOND, FIRST))
+    }
+    early = judging.judge_redis(group_of(pods, unready=pods))
+    assert not early.failed
+    assert f"waits for {SECOND}" in early.busy[FIRST]
+    late = judging.judge_redis(group_of(pods, unready=pods, since="2020-01-01T00:00:00Z"))
+    assert "8379" in late.failed[FIRST].fix

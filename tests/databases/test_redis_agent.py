@@ -74,6 +74,13 @@ def test_only_the_last_primary_with_its_log_leads_without_the_others(me, opinion
     assert election(view(me, opinions=opinions), LONG) == (None if leads else absent)
 
 
+def test_a_primary_that_sentinel_hears_holds_up_an_election_unless_it_has_been_outdone():
+    heard = [naming(0, 5, up=True)] * 3
+    assert winners([state(0, 5, live=True), state(1, 5, False, 9), state(2)], LONG, heard) == []
+    later = [state(0, 5, live=True), state(1, 1001), state(2)]
+    assert winners(later, LONG, heard) == [later[1]]
+
+
 def test_none_leads_while_they_disagree_on_the_members():
     assert winners([replace(state(0), members=NAMES[:2]), state(1), state(2)]) == []
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 import pytest
 
 from forestay.databases.api import kinds as api
+from forestay.databases.engines.redis import parameters
 from forestay.kube import kinds
-from tests.databases.harness import condition
+from tests.databases.harness import condition, request
 from tests.real.harness import CommandError
 from tests.real.redis_clusters import example
 from tests.real.redis_steps import Managed
@@ -45,6 +46,7 @@ async def test_a_primary_that_returns_empty_is_replaced_while_the_operator_is_do
             cluster.kubectl(*account, *denied)
 
     servers = carts.servers()
+    assert carts.ask("CONFIG GET", "*").keys() >= parameters.REDIS.keys()
     await carts.reconfigure({"maxmemory-policy": "oldest"}, "Failed", "allkeys-lru")
     await carts.reconfigure({"maxclients": "777"})
     assert (carts.settings("maxclients"), carts.servers()) == ({"777"}, servers)
@@ -57,6 +59,7 @@ async def test_a_primary_that_returns_empty_is_replaced_while_the_operator_is_do
     assert await carts.settled() == second
     await carts.check()
 
+    pods = await db.uids(kinds.POD, carts.name)
     await db.kill()
     with carts.one_primary_at_a_time():
         carts.kill_server(second, first="rm -rf /data/*")
@@ -64,6 +67,8 @@ async def test_a_primary_that_returns_empty_is_replaced_while_the_operator_is_do
         await carts.check()
     assert carts.settings("maxclients") == {"777"}
     await db.start()
+    assert await carts.settled() == first
+    assert await db.uids(kinds.POD, carts.name) == pods
 
     told = carts.logs() + db.operator.log + cluster.kubectl("get", "cluster,events,pods", "-Aoyaml")
     told += carts.run(first, "cat /proc/[0-9]*/cmdline")
@@ -95,6 +100,9 @@ async def test_the_published_manifests_succeed_and_keep_the_data(carts, db, clus
     alone = Managed(db, cluster, "redis-standalone")
     await db.running(moved(folder / "cluster-standalone.yaml"))
     await alone.check()
+    other = request("Upgrade", "major", alone.name)
+    other["spec"]["upgrade"] = {"components": [{"componentName": "redis", "serviceVersion": "8.0"}]}
+    await db.perform(moved(other), "Failed", '"8.0"')
     for persistence in ("no", "yes"):  # each way, the next start must load the newer files
         await alone.reconfigure({"appendonly": persistence})
         await alone.check()
@@ -203,6 +211,22 @@ async def test_only_a_primary_that_is_cut_off_stops_taking_writes(carts, db, clu
         cluster.heal()
         await carts.check()
     assert await carts.settled() == second
+
+    claims = await db.uids(kinds.PERSISTENT_VOLUME_CLAIM, carts.name)
+    await carts.perform("RebuildInstance", "rebuildFrom", instances=[{"name": first}], inPlace=True)
+    rebuilt = await db.uids(kinds.PERSISTENT_VOLUME_CLAIM, carts.name)
+    assert [name for name in claims if claims[name] != rebuilt[name]] == [f"data-{first}"]
+    await carts.check()
+
+    drained, carts.node = carts.node_of(second), carts.node_of(first)
+    with carts.writing():
+        only = "--pod-selector=apps.kubeblocks.io/component-name=redis"
+        try:
+            cluster.kubectl("drain", drained, only, "--delete-emptydir-data", "--timeout=60s")
+        finally:
+            cluster.kubectl("uncordon", drained)
+        assert await carts.settled() == first
+    await carts.check()
 
     await carts.perform("Stop", "stop", component="redis-sentinel")
     await carts.said("no-failover")

@@ -28,6 +28,7 @@ _HURRIED_STEP_SECONDS = 0.02
 _DEFERENCE_SECONDS = 10.0
 # How long the primary's Service may still lead here once the label is gone.
 _ROUTING_SECONDS = 3.0
+_SEARCH_SECONDS = 3.0
 _REQUEST, _ANSWER = RUN / "hand-over", RUN / "handed-over"
 
 
@@ -53,7 +54,8 @@ class Instance:
     def step(self) -> float:
         """Returns the seconds until the next."""
         info = self._server.info()
-        self._surroundings.refresh()
+        unseen = time.monotonic() - self._led_at > _SEARCH_SECONDS and self._view().verdict.up
+        self._surroundings.refresh(search=unseen)
         self._me = replace(self._me, members=self._surroundings.members)
         try:
             self._announce()

@@ -70,7 +70,7 @@ def election(view: View, leaderless: float) -> Wait | None:
         return Wait("leaving")
     states = [me, *(view.peers[name] for name in me.members if name in view.peers)]
     sentinel_busy = any(one.failing_over for one in view.opinions) or (
-        verdict.up and verdict.primary != me.address
+        verdict.up and verdict.epoch == view.epoch and verdict.primary != me.address
     )
     patience = verdict.down_after + _FAILOVER_SECONDS if view.sentinels else 0.0
     if sentinel_busy or (any(one.live for one in states) and leaderless < patience):

@@ -5,13 +5,14 @@ from contextlib import closing
 from typing import Any
 
 from redis_agent import polling
-from redis_agent.files import members
+from redis_agent.files import Member, members
 from redis_agent.link import Link
 from redis_agent.polling import Panel
 from redis_agent.state import REDIS_PORT, SENTINEL_PORT, Opinion, State
 from redis_agent.succession import View, may_write
 
 _PERIOD_SECONDS = 0.4
+_MOST_REPLICAS = 16
 
 
 class Surroundings:
@@ -33,13 +34,14 @@ class Surroundings:
     def opinions(self) -> dict[str, Opinion]:
         return {name: opinion for name, (opinion, _) in self._opinions.items()}
 
-    def refresh(self) -> None:
+    def refresh(self, *, search: bool) -> None:
+        """`search` is for a primary that is no member: one that is about to be scaled away."""
         instances, sentinels = members("redis"), members("sentinel")
         others = [one for one in instances if one.name != self._name]
         self.members, self.sentinels = tuple(one.name for one in instances), len(sentinels)
         self.needs_restart = bool(sentinels) and not self._password
-        self.met |= {one.name for one in others}
-        self._peers = self._peer_panel.answers(others)
+        self._peers = self._peer_panel.answers(others + (_unlisted(instances) if search else []))
+        self.met |= {*self.members, *self._peers} - {self._name}
         listed = {one.name for one in sentinels}
         heard = self._sentinel_panel.answers(sentinels)
         self._opinions = {name: answer for name, answer in heard.items() if name in listed}
@@ -59,3 +61,10 @@ class Surroundings:
         address = (self._sentinel_panel.ip(sentinel), SENTINEL_PORT)
         with closing(Link(address, self._password)) as link:
             return link.ask(*words)
+
+
+def _unlisted(instances: list[Member]) -> list[Member]:
+    pod, _, highest = instances[-1].name.rpartition("-")
+    service, listed = instances[-1].service.rpartition("-")[0], {one.name for one in instances}
+    numbers = range(int(highest) + _MOST_REPLICAS)
+    return [Member(f"{pod}-{n}", f"{service}-{n}") for n in numbers if f"{pod}-{n}" not in listed]

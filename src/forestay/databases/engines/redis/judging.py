@@ -16,6 +16,7 @@ from forestay.kube import kinds
 from forestay.kube.times import seconds_since
 
 _REPORT_SECONDS = 20.0
+_PEER_SECONDS = 45.0
 _API_FIX = (
     "Let the pod reach the API server, in any NetworkPolicy too, with its ServiceAccount's token. "
     "See the error in"
@@ -43,7 +44,11 @@ def judge_redis(group: Group) -> Observation:
         elif finding := _unwell(pod, report, reign, guarded=guarded):
             unwell[name] = finding
     heirs = [n for n, one in serving.items() if one.follows and n not in {*unwell, *failed}]
-    idle = (name for name in reports.keys() - serving.keys() if _runs(group.pods[name]))
+    idle = [name for name in reports.keys() - serving.keys() if _runs(group.pods[name])]
+    for name in idle:
+        if unreached := _unreached(group, reports[name], reports):
+            summary = f"It cannot reach {listing(unreached)}, although that runs"
+            failed[name] = _about(group.pods[name], "peer-unreachable", summary, _AGENTS_FIX)
     return replace(
         seen,
         roles={name: pod.role for name, pod in group.pods.items() if pod.role},
@@ -157,6 +162,13 @@ def _unwell(pod: InstancePod, report: Report, reign: int, *, guarded: bool) -> F
     if guarded and not report.watched:
         return _about(pod, "no-quorum", "Most Sentinels do not know of it yet", _AGENTS_FIX)
     return None
+
+
+def _unreached(group: Group, report: Report, reports: Mapping[str, Report]) -> list[str]:
+    """Those that it waits for, and that have been waiting themselves for a while."""
+    absent = report.awaited if report.waits_for == "absent" else ()
+    waiting = (name for name in absent if name in reports and reports[name].waits_for == "absent")
+    return [n for n in waiting if _runs(group.pods[n]) and _age(group.pods[n]) > _PEER_SECONDS]
 
 
 def _excuse(report: Report) -> str:

@@ -171,6 +171,12 @@ def check_parameters(component: Component, known: Mapping[str, Values]) -> None:
             )
     values = {now: unquoted(component.parameters[name]) for now, name in spelt.items()}
     _check_against_size(component, values, path)
+    if int(values.get("repl-timeout", "60")) <= int(values.get("repl-ping-replica-period", "10")):
+        raise Refusal(
+            f"{path}: repl-timeout is not above repl-ping-replica-period, so an idle primary "
+            "would keep losing its replicas",
+            "Raise the one, or lower the other. They are 60 and 10 unless set.",
+        )
 
 
 def databases(component: Component) -> int:
