@@ -24,7 +24,7 @@ def _shared(value: T) -> T:
 
 
 def _with_shared_texts(texts: dict[str, str]) -> dict[str, str]:
-    return dict(zip(map(_shared, texts), map(_shared, texts.values()), strict=True))
+    return dict(zip(_shared(tuple(texts)), map(_shared, texts.values()), strict=True))
 
 
 def _shared_whole(texts: dict[str, str]) -> dict[str, str]:
