@@ -147,6 +147,11 @@ class ControlPlane:
         self._kill("kube-controller-manager")
         self._start_controller_manager()
 
+    def stop_controllers(self) -> None:
+        """Leaves only etcd and the API server, so that no pod is made, scheduled or collected."""
+        self._kill("kube-controller-manager")
+        self._kill("kube-scheduler")
+
     def is_running(self, name: str) -> bool:
         return name in self._running and self._running[name].poll() is None
 

@@ -1,0 +1,1 @@
+"""What the GPU operator costs on a large fleet: `python -m bench.fleet --help`."""

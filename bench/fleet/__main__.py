@@ -1,0 +1,143 @@
+"""What the GPU operator costs on fleets of 12 kB nodes, each on a control plane of its own.
+
+It exits 1 if a promise about writes, Events, log reads or status is broken.
+"""
+
+import argparse
+import asyncio
+import shlex
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from bench.fleet.nodes import NAMESPACE, Nodes
+from bench.fleet.objects import DRIVER_LOG
+from bench.fleet.scenes import Scenes
+from bench.measure import Pod, control_plane, machine
+from bench.scenes import HEADING, Checks, Cost, operator_command
+from forestay.gpu.access import definitions
+from forestay.kube import ForestayError, Manifest, connect, read_manifests
+from forestay.local.serving import serve
+from tests.support import install_crds
+from tests.support.audit import Audit
+from tests.support.cluster import create_namespace
+
+
+@dataclass(frozen=True)
+class Fleet:
+    size: int
+    crds: Sequence[Manifest]
+    policy: Sequence[Manifest]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.fleet", description=__doc__)
+    flag = parser.add_argument
+    flag("--nodes", type=_size, nargs="+", default=[50, 1000, 5000], help="default: 50 1000 5000")
+    flag(
+        "--peer",
+        type=shlex.split,
+        metavar="COMMAND",
+        help="go up to the heartbeats with our operator, and again with this one in its place; it "
+        "gets a pod's token and OPERATOR_NAMESPACE",
+    )
+    flag("--crds", nargs="+", default=[], metavar="FILE", help="with --peer; default: Forestay's")
+    flag("--policy", default="examples/nvidia/minimal.yaml", metavar="FILE")
+    options, checks = parser.parse_args(), Checks()
+    if options.crds and not options.peer:
+        parser.error("--crds needs --peer: the later scenes read a status that only our CRDs hold")
+    try:
+        crds = [crd for path in options.crds for crd in read_manifests(path)] or definitions()
+        fleets = [Fleet(size, crds, read_manifests(options.policy)) for size in options.nodes]
+    except ForestayError as error:
+        parser.error(str(error))
+    print(machine())
+    if options.peer:
+        for fleet in fleets:
+            asyncio.run(_side_by_side(fleet, options.peer, checks))
+    else:
+        _compare({fleet.size: asyncio.run(_alone(fleet, checks)) for fleet in fleets}, checks)
+    checks.exit()
+
+
+async def _alone(fleet: Fleet, checks: Checks) -> Cost:
+    """Gives the cost of one node breaking."""
+    async with _scenes(fleet, _ours(), "Forestay", checks) as scenes:
+        _check_writes(fleet, await scenes.without_pods(), await scenes.heartbeats(), checks)
+        await scenes.pods_start()
+        await scenes.restart()
+        one = await scenes.one_breaks()
+        await scenes.many_break()
+        return one
+
+
+async def _side_by_side(fleet: Fleet, peer: Sequence[str], checks: Checks) -> None:
+    async with _scenes(fleet, _ours(), "Forestay", checks) as scenes:
+        start, beats = await scenes.without_pods(), await scenes.heartbeats()
+        _check_writes(fleet, start, beats, checks)
+    async with _scenes(fleet, peer, "the peer", checks) as scenes:
+        their_start, their_beats = await scenes.without_pods(), await scenes.heartbeats()
+    print(
+        f"\nOurs over the peer's: CPU {start.cpu_seconds / their_start.cpu_seconds:.2f} to start "
+        f"and {beats.cpu_seconds / their_beats.cpu_seconds:.2f} for heartbeats, "
+        f"peak memory {beats.peak_mib / their_beats.peak_mib:.2f}"
+    )
+
+
+def _ours() -> list[str]:
+    return operator_command("gpu", "--webhook-service=forestay-gpu")
+
+
+def _check_writes(fleet: Fleet, start: Cost, beats: Cost, checks: Checks) -> None:
+    # The policy's own objects take under a hundred.
+    checks.that(start.writes.total() <= 2 * fleet.size + 100, "at most 2 writes a node")
+    checks.that(not beats.writes, "heartbeats cause no writes")
+
+
+@asynccontextmanager
+async def _scenes(
+    fleet: Fleet, command: Sequence[str], title: str, checks: Checks
+) -> AsyncIterator[Scenes]:
+    async def driver_log(request: web.Request) -> web.Response:
+        return web.Response(text=DRIVER_LOG)
+
+    def start() -> Pod:
+        settings = {"OPERATOR_NAMESPACE": NAMESPACE}
+        return Pod(plane, "operator", command, namespace=NAMESPACE, env=settings)
+
+    with control_plane() as plane:
+        routes = [web.get("/containerLogs/{path:.*}", driver_log)]
+        async with connect(plane.kubeconfig) as client, serve(plane, routes) as log_port:
+            await create_namespace(client, NAMESPACE)
+            plane.stop_controllers()
+            await install_crds(client, *fleet.crds)
+            nodes = Nodes(plane, client, fleet.size)
+            await nodes.register(log_port)
+            for manifest in fleet.policy:
+                await client.create(manifest)
+            print(f"\n{title}: {fleet.size} nodes of {nodes.node_bytes / 1000:.1f} kB\n{HEADING}")
+            scenes = Scenes(client, nodes, start, Audit(plane.audit_log), checks)
+            try:
+                yield scenes
+            finally:
+                scenes.operator.stop()
+
+
+def _compare(breaks: Mapping[int, Cost], checks: Checks) -> None:
+    if len(breaks) > 1:
+        few, many = min(breaks), max(breaks)
+        small, large = breaks[few], breaks[many]
+        ratio = large.cpu_seconds / small.cpu_seconds
+        print(f"\nOne node breaking takes {ratio:.2f} times the CPU among {many} as among {few}")
+        checks.that(large.writes == small.writes, "and the same writes")
+
+
+def _size(text: str) -> int:
+    if not text.isdecimal() or not 10 <= int(text) <= 5000:
+        raise argparse.ArgumentTypeError(f"{text!r} is no fleet: give 10 to 5000 nodes")
+    return int(text)
+
+
+main()
