@@ -58,19 +58,10 @@ def deleted(*backups):
     return sorted(name for name, kept in sort_out(backups, NOW).items() if not kept)
 
 
-def shipped(engine, topology="", version="", **backup):
-    made = new_cluster(
-        Key("default", "db"),
-        catalogue(*SHIPPED),
-        definition=engine,
-        version=version,
-        topology=topology,
-        policy="Delete",
-        settings=(),
-        monitor=False,
-    )
-    made["spec"]["backup"] = backup
-    return made
+def shipped(engine, topology="", **backup):
+    usual = {"version": "", "policy": "Delete", "settings": (), "monitor": False}
+    key, known = Key("default", "db"), catalogue(*SHIPPED)
+    return new_cluster(key, known, definition=engine, topology=topology, backup=backup, **usual)
 
 
 @pytest.mark.parametrize(
@@ -202,12 +193,13 @@ def test_expiry_spares_what_a_recovery_window_needs():
         ("postgresql", {"pitrEnabled": True, "continuousMethod": "wal-g"}, "archive-wal"),
         ("postgresql", {"pitrEnabled": True, "retentionPeriod": "week"}, "backup.retentionPeriod"),
         ("postgresql", {"enabled": True, "startingDeadlineMinutes": -1}, "0 to 1440"),
+        ("postgresql", {"cronExpression": "@daily"}, "--backup-enabled"),
         ("redis", {"pitrEnabled": True}, "no continuous backups"),
     ],
 )
 def test_a_backup_that_could_never_be_made_is_refused_up_front(engine, asked, text):
     with pytest.raises(Refusal, match=text):
-        planned(shipped(engine, **asked), *SHIPPED)
+        shipped(engine, **asked)
 
 
 def test_spec_backup_takes_back_only_what_it_switched_on():

@@ -64,7 +64,7 @@ async def restore(
     backup_namespace: Annotated[str, typer.Option(help="Default: the new Cluster's.")] = "",
     volume_restore_policy: Annotated[str, typer.Option(hidden=True)] = "",
 ) -> bool:
-    """Make a new database from a backup, and wait until it runs."""
+    """Make a new database from a backup."""
     if bool(backup) == bool(source_cluster):
         raise ForestayError("Pass either --backup or --source-cluster.")
     if time:

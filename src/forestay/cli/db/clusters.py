@@ -67,6 +67,16 @@ async def create(
         ),
     ] = None,
     monitoring_interval: Annotated[int, typer.Option(help="Above 0 runs the exporter.")] = 0,
+    backup_enabled: Annotated[
+        bool, typer.Option("--backup-enabled", help="Take full backups on a schedule.")
+    ] = False,
+    backup_method: Annotated[str, typer.Option(help="Default: the engine's first.")] = "",
+    backup_cron_expression: Annotated[str, typer.Option(help="In UTC. Default: 0 18 * * *")] = "",
+    backup_retention_period: Annotated[str, typer.Option(help="Default: 7d.")] = "",
+    backup_repo_name: Annotated[str, typer.Option(help="Default: the default BackupRepo.")] = "",
+    pitr_enabled: Annotated[
+        bool, typer.Option("--pitr-enabled", help="Archive, to restore to any moment.")
+    ] = False,
     enable_all_logs: Annotated[bool, typer.Option("--enable-all-logs", hidden=True)] = False,
 ) -> bool:
     """Create a database, and wait until it runs."""
@@ -81,6 +91,14 @@ async def create(
         policy=termination_policy,
         settings=settings or (),
         monitor=monitoring_interval > 0,
+        backup={
+            "enabled": backup_enabled,
+            "method": backup_method,
+            "cronExpression": backup_cron_expression,
+            "retentionPeriod": backup_retention_period,
+            "repoName": backup_repo_name,
+            "pitrEnabled": pitr_enabled,
+        },
     )
     if enable_all_logs:
         errors.print("--enable-all-logs has no effect: engines log to their containers' output.")
@@ -124,6 +142,8 @@ async def _watch(scope: Scope, key: Key, *, until: str | None) -> bool:
             say(shown := line)
         holding = {one.type: one.status == "True" for one in status.conditions}
         if status.phase == until and holding.get("Ready"):
+            for risk in status.risks or ():
+                say(f"At risk: {risk.finding().message}", "yellow")
             return True
         if not holding.get("Stalled"):
             fine_at = time.monotonic()
@@ -169,7 +189,7 @@ async def list_(
 
 
 async def describe(scope: Scope, name: Name) -> None:
-    """Show a database's endpoints, instances, risks and backups."""
+    """Show a database's roles, risks and backups."""
     await description.describe(scope.client, await lookup.cluster(scope.client, scope.key(name)))
     say(f"\nShow its events: {scope.hint('list-events', name)}")
 

@@ -27,7 +27,7 @@ async def promote(
     ] = None,
     component: Annotated[str | None, typer.Option(help="Default: the one with a primary.")] = None,
 ) -> bool:
-    """Make a replica the primary, and wait until the old primary follows it."""
+    """Make a replica the primary."""
     cluster = await lookup.cluster(operation.client, operation.key(name))
     heir = candidate or instance
     if heir:

@@ -1,6 +1,7 @@
-"""The manifests by which a Backup is asked for, and a Cluster is made from one. No I/O."""
+"""The manifests by which a Backup is asked for, and a Cluster is made from one."""
 
 import json
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -57,6 +58,14 @@ def restored_cluster(key: Key, backup: Backup, time: str = "") -> Manifest:
         },
         "spec": spec,
     }
+
+
+def is_about_to_cover(backup: Backup, time: str) -> bool:
+    """Whether `time` has passed, and the window is still growing towards it."""
+    status = backup.status
+    if status.phase != "Running" or status.failure or not status.time_range:
+        return False
+    return moment(status.time_range.end) < moment(time) <= datetime.now(UTC)
 
 
 def _snapshot(backup: Backup) -> Manifest:

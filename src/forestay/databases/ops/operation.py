@@ -62,6 +62,9 @@ class View:
 class NotYet(Refusal):
     """It cannot start now, and fails if that lasts."""
 
+    # For things that are usually seconds away: a Cluster in the same manifest, a claim being bound.
+    seconds = 20.0
+
 
 class RequestType(ABC):
     type: ClassVar[str]

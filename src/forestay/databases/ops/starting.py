@@ -26,8 +26,6 @@ from forestay.kube import Conflict, Forbidden, Invalid
 from forestay.kube.times import seconds_since, timestamp
 from forestay.runtime import Outcome, Waiting
 
-# For things that are usually seconds away: a Cluster in the same manifest, a claim being bound.
-BRIEF_SECONDS = 20.0
 _SAME_APPLY_SECONDS = 2.0
 # A full queue of requests that each use all their time.
 MAX_PENDING_SECONDS = queue.MAX_QUEUED * DEADLINE_SECONDS
@@ -76,7 +74,7 @@ class Starter:
         except Refusal as refusal:
             finding = refusal.finding(request.subject)
             if isinstance(refusal, NotYet) and record.held_for() < max(
-                BRIEF_SECONDS, _patience(request)
+                refusal.seconds, _patience(request)
             ):
                 return _pending(record, finding.subject, finding.summary, recheck=1)
             record.ctx.set_condition("Validated", False, "ValidateFailed", finding.message)

@@ -8,6 +8,7 @@ from forestay.databases.api.backups import Backup
 from forestay.databases.api.cluster import Cluster
 from forestay.databases.api.schedules import BackupPolicy, BackupSchedule
 from forestay.databases.backups.methods import is_continuous
+from forestay.databases.backups.orders import is_about_to_cover
 from forestay.databases.backups.restorable import moment
 from forestay.databases.backups.retention import finished
 from forestay.databases.usage.lookup import if_served
@@ -46,7 +47,7 @@ def source_for(listed: Sequence[Backup], cluster: Key, time: str) -> Backup:
     wanted, windows = moment(time), []
     for one in reversed(usable):
         if is_continuous(one.spec.backup_method) and (window := one.status.time_range):
-            if moment(window.start) <= wanted <= moment(window.end):
+            if moment(window.start) <= wanted <= moment(window.end) or is_about_to_cover(one, time):
                 return one
             windows.append(f"{window.start} to {window.end}")
     raise ForestayError(

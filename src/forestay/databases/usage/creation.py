@@ -28,6 +28,7 @@ def new_cluster(
     policy: str,
     settings: Sequence[str],
     monitor: bool,
+    backup: Manifest | None = None,
 ) -> Manifest:
     """Raises `Refusal` for anything that the operator would refuse on sight."""
     spec: Manifest = {
@@ -64,6 +65,10 @@ def new_cluster(
         component["volumeClaimTemplates"] = [{"name": name, "spec": claim} for name in volumes]
         if monitor:
             component["disableExporter"] = False
+    if given := {field: value for field, value in (backup or {}).items() if value}:
+        if not given.keys() & {"enabled", "pitrEnabled"} and given.keys() != {"repoName"}:
+            raise Refusal("No backup is switched on", "Pass --backup-enabled or --pitr-enabled.")
+        spec["backup"] = given
     _resolved(manifest, catalogue)
     return manifest
 

@@ -7,16 +7,22 @@ import msgspec
 from forestay.databases.api import kinds as api
 from forestay.databases.api.backups import Backup
 from forestay.databases.api.cluster import Cluster
-from forestay.databases.backups.orders import restored_cluster
+from forestay.databases.backups.orders import is_about_to_cover, restored_cluster
 from forestay.databases.backups.restorable import visible
 from forestay.databases.ops.editor import APPLIED, applied
 from forestay.databases.ops.errand import Errand, Orders, Scene
 from forestay.databases.ops.obstacles import stall
-from forestay.databases.ops.operation import Item
+from forestay.databases.ops.operation import Item, NotYet
 from forestay.databases.refusal import Refusal
 from forestay.kube import Conflict, Key, Manifest
 
 _FINAL = ("backup-missing", "time-outside-window", "restore-failed")
+
+
+class _WindowTrails(NotYet):
+    """A window is measured once a minute, and who has just lost data asks for a recent time."""
+
+    seconds = 180.0
 
 
 class Restore(Errand):
@@ -64,7 +70,13 @@ async def _wanted(scene: Scene) -> tuple[Backup, Manifest]:
     found = await scene.client.find(api.BACKUP, key.name, key.namespace, view=Backup)
     backup = visible(found, key, request.key.namespace)
     time = order.restore_point_in_time or order.restore_time_str
-    return backup, restored_cluster(request.cluster, backup, time)
+    try:
+        return backup, restored_cluster(request.cluster, backup, time)
+    except Refusal as refusal:
+        if refusal.cause == "time-outside-window" and time and is_about_to_cover(backup, time):
+            problem, fix, cause = refusal.problem, refusal.fix, refusal.cause
+            raise _WindowTrails(problem, fix, cause=cause, subject=refusal.subject) from None
+        raise
 
 
 def _taken(scene: Scene) -> Refusal:
