@@ -78,7 +78,7 @@ async def test_a_switchover_succeeds_only_once_the_role_has_moved(db, run):
 
 
 @pytest.mark.slow
-async def test_an_unfit_candidate_is_refused_and_a_switchover_outlives_the_operator(db):
+async def test_an_unfit_candidate_a_killed_operator_and_a_deleted_request_hold_nothing_up(db):
     await replicated(db)
     await db.annotate(POD, SECOND, {LAGGING: ""})
     await db.until(lambda status: status["components"]["main"]["heirs"] == [THIRD])
@@ -93,6 +93,15 @@ async def test_an_unfit_candidate_is_refused_and_a_switchover_outlives_the_opera
     await db.start()
     assert (await db.ended(wanted))["phase"] == "Succeed"
     assert await primaries(db) == [THIRD]
+
+    await db.annotate(POD, THIRD, {DEAF: ""})
+    await db.submit(switchover("stuck", THIRD, spec={"preConditionDeadlineSeconds": 9}))
+    await db.submit(behind := configure("behind", clients="3"))
+    await db.until(
+        lambda status: "OpsRequest/default/stuck" in status["message"], "behind", REQUEST
+    )
+    await db.client.delete(REQUEST, "stuck", "default")
+    assert (await db.ended(behind))["phase"] == "Succeed"
 
 
 @pytest.mark.slow

@@ -28,8 +28,12 @@ class Expiry:
         self._rival = rival
         self._backups = manager.cache(api.BACKUP, Backup)
         self._changed = asyncio.Event()
-        self._backups.subscribe(lambda _old, _new: self._changed.set())
+        self._backups.subscribe(self._note)
         manager.task(self._run)
+
+    def _note(self, old: Backup | None, new: Backup | None) -> None:
+        if _gist(old) != _gist(new):
+            self._changed.set()
 
     async def _run(self) -> None:
         while True:
@@ -80,3 +84,11 @@ class Expiry:
             self._manager.events.record(api.BACKUP, backup, "ExpiryFailed", message, warning=True)
             return False
         return True
+
+
+def _gist(backup: Backup | None) -> object:
+    """Without a running archive's window, which moves every minute and decides nothing."""
+    if not backup:
+        return None
+    status, going = backup.status, backup.metadata.deletion_timestamp
+    return status.phase, status.expiration, status.base_backup_name, going

@@ -44,7 +44,6 @@ class RebuildInstance(Errand):
         }
 
     async def begin(self, scene: Scene, orders: Orders) -> None:
-        await _mark(scene, orders, scene.request.metadata.uid)
         draft = await Draft.read(scene.client, scene.request.cluster)
         for name, order in orders.items():
             if going := order.get("offline"):
@@ -54,6 +53,7 @@ class RebuildInstance(Errand):
         if draft.spec != draft.stored["spec"]:
             await scene.acceptance.accept(draft.cluster())
             await draft.store(scene.client, scene.cluster, applied(draft.cluster()))
+        await _mark(scene, orders, scene.request.metadata.uid)  # last, as the above may be refused
 
     async def look(self, scene: Scene, orders: Orders) -> Mapping[str, list[Item]]:
         return {name: list(_items(scene, name, order)) for name, order in orders.items()}
