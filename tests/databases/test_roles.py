@@ -6,7 +6,7 @@ from forestay.databases import labels
 from forestay.databases.api import kinds as api
 from forestay.databases.cluster.succession import HANDING_OVER
 from forestay.kube import kinds
-from tests.databases.harness import main, request
+from tests.databases.harness import condition, main, request
 from tests.databases.samples import cluster, replicating
 from tests.databases.standin import DEAF, LAGGING, REJECTED, SLOW
 from tests.support import eventually, stays
@@ -110,13 +110,14 @@ async def test_a_rebuild_replaces_only_a_replicas_data(db, run):
     before = await db.uids(CLAIM)
     await db.perform(rebuild("primary", FIRST, inPlace=True), "Failed", "which is the primary")
     await db.perform(rebuild("stranger", "x"), "Failed", f"{SECOND}, {THIRD}")
-    await db.perform(rebuild("from", SECOND, backupName="b"), "Failed", "backupName")
 
     await run(f"rebuild-instance db --instances {SECOND} --in-place")
     after = await db.uids(CLAIM)
     assert [name for name in before if after[name] != before[name]] == [f"data-{SECOND}"]
 
-    assert (await db.perform(rebuild("anew", THIRD)))["progress"] == "2/2"
+    status = await db.perform(rebuild("anew", THIRD, backupName="b"))
+    assert status["progress"] == "2/2"
+    assert "backupName" in condition({"status": status}, "Supported")["message"]
     assert (await db.uids(POD)).keys() == {FIRST, SECOND, "db-main-3"}
     assert after.items() < (await db.uids(CLAIM)).items()
 

@@ -11,7 +11,7 @@ from forestay.databases.backups.tasks import Tasks
 from forestay.databases.cluster.acceptance import Acceptance
 from forestay.databases.cluster.controller import ClusterController
 from forestay.databases.cluster.definitions import setup_definitions
-from forestay.databases.inventory import Inventory, cluster_of
+from forestay.databases.inventory import Inventory
 from forestay.databases.ops.controller import RequestControllers
 from forestay.databases.predecessor import KubeBlocks
 from forestay.runtime import Manager
@@ -30,7 +30,7 @@ def setup_controllers(manager: Manager) -> None:
     schedules = Schedules(manager, policies, repos, rival)
     clusters.heed(policies.keep)
     clusters.heed(schedules.risks)
-    clusters.watches(policies.policies, cluster_of)
+    clusters.watches(policies.policies, lambda policy: [policy.cluster])
     clusters.watches(policies.schedules, schedules.clusters_of)
     clusters.watches(schedules.backups, cluster_if_ended)
     Expiry(manager, rival)

@@ -446,13 +446,13 @@ spec:
                       description: Keep the name and delete the claims. Otherwise a new instance is made.
                     backupName:
                       x-kubernetes-preserve-unknown-fields: true
-                      description: Not served. Setting it is refused.
+                      description: Has no effect; a condition says so.
                     sourceBackupTargetName:
                       x-kubernetes-preserve-unknown-fields: true
-                      description: Not served. Setting it is refused.
+                      description: Has no effect; a condition says so.
                     restoreEnv:
                       x-kubernetes-preserve-unknown-fields: true
-                      description: Not served. Setting it is refused.
+                      description: Has no effect; a condition says so.
               backup:
                 type: object
                 properties:

@@ -151,9 +151,9 @@ class Rebuild(Model, frozen=True, kw_only=True):
         bool,
         Meta(description="Keep the name and delete the claims. Otherwise a new instance is made."),
     ] = False
-    backup_name: Refused = None
-    source_backup_target_name: Refused = None
-    restore_env: Refused = None
+    backup_name: Ignored = None
+    source_backup_target_name: Ignored = None
+    restore_env: Ignored = None
 
 
 class BackupOrder(Model, frozen=True, kw_only=True):

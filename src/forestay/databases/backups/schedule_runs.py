@@ -95,7 +95,8 @@ class Runs:
             cron, run, self.now, deadline_minutes=deadline, may_start=free and self._may_start()
         )
         due = cron.latest(self.now)
-        name = self._name(entry, f"{due:%Y%m%d%H%M%S}")
+        # The same for the same due time, so the API server lets only one be made.
+        name = f"{self._stem(entry)}-{due:%Y%m%d%H%M%S}"
         if turn.start:
             await self._create(entry, name, method)
         elif any(one.key.name == name for one in self.backups):
@@ -124,7 +125,7 @@ class Runs:
             return self.repo
         # Another repo, or other data under the Cluster's name, is another archive.
         origin = f"{self.cluster.metadata.uid} {self.repo}"
-        name = self._name(entry, hashlib.sha256(origin.encode()).hexdigest()[:8])
+        name = f"{hashlib.sha256(origin.encode()).hexdigest()[:8]}-{self._stem(entry)}"
         known = [one for one in self.backups if is_continuous(one.spec.backup_method)]
         # A repo holds one archive of a component, under whichever method it was begun.
         begun = (one for one in known if one.status.backup_repo_name == self.repo)
@@ -147,7 +148,7 @@ class Runs:
             if due > self.now:
                 self.wake_at.append(due)
             elif self._may_start():
-                await self._create(entry, self._name(entry, f"base-{self.now:%Y%m%d%H%M%S}"), full)
+                await self._create(entry, f"{self._stem(entry)}-base-{self.now:%Y%m%d%H%M%S}", full)
         if plan.is_baseless(archive):
             # One is on its way, so only what holds that up is a trouble.
             own = plan.snapshots(self._own(entry))
@@ -203,9 +204,8 @@ class Runs:
         mark = self._mark(entry)
         return [b for b in self.backups if b.metadata.annotations.get(labels.SCHEDULED_BY) == mark]
 
-    def _name(self, entry: Schedule, suffix: str) -> str:
-        """The same for the same due time, so the API server lets only one be made."""
-        return f"{self.schedule.key.name.removesuffix('-backup-schedule')}-{entry.key}-{suffix}"
+    def _stem(self, entry: Schedule) -> str:
+        return f"{self.schedule.key.name.removesuffix('-backup-schedule')}-{entry.key}"
 
     def _has_full(self) -> bool:
         found = plan.fulls(self.backups, self.repo) if isinstance(self.repo, str) else ()

@@ -227,6 +227,9 @@ def _note_start(record: Record, type_: RequestType) -> None:
     record.ctx.set_condition("Validated", True, "ValidateOpsRequestPassed")
     record.ctx.set_condition(type_.condition, True, f"{type_.type}Started")
     record.ctx.remove_condition("WaitForProgressing")
+    if ignored := refuse_unserved(record.request.spec, "spec"):
+        note = f"Not acted on: {', '.join(ignored)}."
+        record.ctx.set_condition("Supported", False, "SeeMessage", note)
     started = record.status.start_timestamp or timestamp()
     record.set(phase="Creating", held_since=None, start_timestamp=started)
 
