@@ -102,7 +102,7 @@ class Postgres:
     async def send(self, manifest, phase="Succeed", *texts):
         taken = await self.client.list(api.OPS_REQUEST, self.namespace)
         manifest["metadata"] = {"name": f"op-{len(taken)}", "namespace": self.namespace}
-        return await self.db.perform(manifest, phase, *texts, timeout=180)
+        return await self.db.perform(manifest, phase, *texts, timeout=120)
 
     async def reconfigure(self, parameters, *outcome):
         pairs = [{"key": key, "value": value} for key, value in parameters.items()]

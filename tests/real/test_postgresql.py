@@ -48,7 +48,7 @@ async def test_it_replicates_reconfigures_and_fails_over_while_the_operator_is_d
     assert await pg.query("select sync_state from pg_stat_replication") == "sync"
     check_catalogue(pg, first, "16")
     scraped = execute(cluster, namespace, second, "busybox wget -qO- 127.0.0.1:9187/metrics")
-    for metric in ("pg_up 1", "pg_replication_lag_seconds", "pg_settings_max_connections 100"):
+    for metric in ("pg_up 1", "pg_replication_lag_seconds", "pg_stat_database_numbackends"):
         assert f"\n{metric}" in scraped
     account = ("--as", f"system:serviceaccount:{namespace}:kb-orders-postgresql", "-n", namespace)
     for denied in (("get", "secrets"), ("label", "pod", "client", "a=b")):
