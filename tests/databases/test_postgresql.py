@@ -177,6 +177,12 @@ def test_a_trouble_that_lasts_becomes_a_fault(members, error, cause, said):
     assert said in fault.message
 
 
+def test_a_primary_that_has_stopped_renewing_its_lock_is_not_taken_for_ready():
+    seen = judge(replace(scene(PRIMARY, STREAMING), silent=True))
+    assert "stopped renewing" in seen.unwell[FIRST].summary
+    assert seen.heirs == []
+
+
 def test_a_long_copy_is_no_fault():
     seen = judge(scene(PRIMARY, {"state": "creating replica"}, overdue={SECOND: ""}))
     assert (seen.failed, seen.busy) == ({}, {SECOND: "it is copying the data"})

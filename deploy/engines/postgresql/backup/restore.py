@@ -99,7 +99,9 @@ def _recover(store: Store, target: str | None) -> None:
         }
     options = [f"--{name}={value}" for name, value in settings.items()]
     with (_PRIVATE / "log").open("w+") as log:
-        server = subprocess.Popen(["postgres", "-D", _STAGE, *options], env=store.environment, stderr=log)
+        server = subprocess.Popen(
+            ["postgres", "-D", _STAGE, *options], env=store.environment, stderr=log
+        )
         try:
             while not _accepts_connections():
                 if server.poll() is not None:

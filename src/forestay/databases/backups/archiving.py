@@ -16,8 +16,8 @@ from forestay.databases.backups.mounts import archive_secret
 from forestay.databases.backups.record import Record, from_epoch
 from forestay.databases.backups.sources import Source, is_sound, set_of
 from forestay.databases.backups.taking import Work
-from forestay.databases.cluster.marks import patch_metadata
 from forestay.databases.inventory import Inventory
+from forestay.databases.patching import patch_metadata
 from forestay.databases.views import InstancePod, Secret
 from forestay.kube import Client, Key, kinds
 from forestay.runtime import Blocked, Done, Outcome, Waiting

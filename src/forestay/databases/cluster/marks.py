@@ -6,9 +6,10 @@ import msgspec
 
 from forestay.databases import labels, volumes
 from forestay.databases.inventory import Holdings
+from forestay.databases.patching import patch_metadata
 from forestay.databases.plan.database import ComponentPlan
 from forestay.databases.views import InstancePod
-from forestay.kube import Client, Invalid, Manifest, NotFound, Resource, kinds
+from forestay.kube import Client, Manifest
 
 
 async def mark_pods(
@@ -33,17 +34,6 @@ async def mark_pods(
                 wanted["annotations"][labels.RESIZED_AT] = asked_at
         if changes := _changes(pod, wanted, owners):
             await patch_metadata(client, pod, changes)
-
-
-async def patch_metadata(client: Client, pod: InstancePod, metadata: Manifest) -> None:
-    """Does nothing if the pod has gone, or if its name now belongs to a newer one."""
-    name, namespace, uid = pod.key.name, pod.key.namespace, pod.metadata.uid
-    try:
-        await client.patch(kinds.POD, name, namespace, {"metadata": {"uid": uid, **metadata}})
-    except (NotFound, Invalid):
-        live = await client.find(kinds.POD, name, namespace, view=Resource)
-        if live and live.metadata.uid == uid:
-            raise
 
 
 def _changes(pod: InstancePod, wanted: Manifest, owners: Sequence[Manifest]) -> Manifest:

@@ -49,7 +49,8 @@ def report(
     unwell = {n: f for n, f in progress.observation.unwell.items() if n in ready}
     seen = progress.observation
     unexcused = {n: f for n, f in diagnoses.items() if n not in seen.busy or f.cause != "not-ready"}
-    findings = {**unexcused, **seen.failed, **progress.refusals, **causes}
+    stranded = {n: f for n, f in diagnoses.items() if f.cause.startswith("node-")}
+    findings = {**unexcused, **seen.failed, **stranded, **progress.refusals, **causes}
     behind = {*seen.pending, *seen.stale}
     instances = {
         name: _instance(

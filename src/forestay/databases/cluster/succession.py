@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from forestay.causes import Finding
 from forestay.databases import labels
-from forestay.databases.cluster.marks import patch_metadata
 from forestay.databases.engines.engine import Engine, Observation
 from forestay.databases.engines.group import Group
+from forestay.databases.patching import patch_metadata
 from forestay.databases.views import InstancePod
 from forestay.kube import kinds
 from forestay.kube.times import seconds_since, timestamp

@@ -45,18 +45,20 @@ class Answers(Generic[T]):
 
 
 class Patience:
-    """How long each pod has been in trouble without a break, as far as this process has seen."""
+    """How long something about each pod has stayed the same, as far as this process has seen."""
 
     def __init__(self) -> None:
-        self._spells: dict[str, tuple[float, float]] = {}
+        self._spells: dict[str, tuple[object, float, float]] = {}
+        self._swept = time.monotonic()
 
-    def waited(self, pod: InstancePod, *, troubled: bool) -> float:
+    def waited(self, pod: InstancePod, state: object) -> float:
         now = time.monotonic()
-        since, _ = self._spells.pop(pod.metadata.uid, (now, now))
-        if not troubled:
-            return 0.0
-        self._spells = {k: one for k, one in self._spells.items() if now - one[1] < _FORGET_SECONDS}
-        self._spells[pod.metadata.uid] = (since, now)
+        before, since, _ = self._spells.get(pod.metadata.uid, (state, now, now))
+        since = since if before == state else now
+        self._spells[pod.metadata.uid] = (state, since, now)
+        if now - self._swept > _FORGET_SECONDS:
+            self._spells = {key: one for key, one in self._spells.items() if one[2] > self._swept}
+            self._swept = now
         return now - since
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
+from forestay.databases import labels
 from forestay.databases.api.definitions import Account
 from forestay.databases.engines.engine import Engine, Observation
 from forestay.databases.engines.group import Group
@@ -19,6 +20,7 @@ from forestay.databases.engines.postgresql.parameters import (
 from forestay.databases.engines.postgresql.probe import PSQL, Probe
 from forestay.databases.engines.postgresql.settling import settle
 from forestay.databases.model import Component, Database
+from forestay.databases.patching import patch_metadata
 from forestay.databases.refusal import Refusal
 from forestay.databases.views import InstancePod
 from forestay.kube import Manifest, kinds
@@ -91,6 +93,10 @@ class PostgreSQL(Engine):
             return
         await _configure(group, keep_parameters=observation.rejected is not None)
         scene = self._observer.last_scene(group)
+        for pod in group.pods.values() if scene.primary else ():
+            # Its successor takes the label as it is promoted, unless the API server was away.
+            if group.component.leads(pod.role) and not pod.ready:
+                await patch_metadata(group.client, pod, {"labels": {labels.ROLE: None}})
         automatic = group.component.spec.instance_update_strategy.type != "OnDelete"
         if scene.primary and automatic and settle(scene).restart_primary:
             pod = group.pods[scene.primary]

@@ -30,12 +30,14 @@ class Scene:
     probes: Mapping[str, Probe]
     overdue: Mapping[str, str] = field(default_factory=dict)
     """By pod, for troubles that have outlasted our patience, the last error in its log."""
+    silent: bool = False
+    """The lock is no longer being renewed."""
 
     @property
     def primary(self) -> str | None:
         """Not one that Kubernetes has lost sight of, whose report is only its last."""
         name = self.patroni.primary
-        return name if name and self.group.pods[name].serving else None
+        return name if name and self.group.pods[name].serving and not self.silent else None
 
     @property
     def standbys(self) -> list[str]:
@@ -72,7 +74,8 @@ def _trouble(scene: Scene, name: str, member: Member | None) -> str:
     if member.state in _WORK:
         return _WORK[member.state]
     if member.is_primary and name == scene.patroni.holder:
-        return ""  # only its readiness is lacking, which its pod explains
+        # Otherwise only its readiness is lacking, which its pod explains.
+        return "it has stopped renewing its lock as primary" if scene.silent else ""
     if not scene.primary:
         return "it waits for a primary"
     if member.state != "running":
@@ -110,7 +113,7 @@ def _fault(scene: Scene, name: str, trouble: str) -> Finding | None:
     log = f"kubectl logs -n {group.component.namespace} {name}"
     rebuild = f"copy its data anew with a RebuildInstance request for {name}"
     cause, summary, fix = "instance-failing", trouble, f"See more in: {log}"
-    if not member:
+    if not member or (scene.silent and name == scene.patroni.holder):
         fix = f"It needs the API server, and its ServiceAccount's rights. See: {log}"
     elif member.state in _WORK or (member.streams and scene.primary):
         if not error:

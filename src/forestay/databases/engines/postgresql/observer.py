@@ -9,7 +9,7 @@ from forestay.databases.engines.engine import Observation
 from forestay.databases.engines.group import Group
 from forestay.databases.engines.postgresql import health, patroni
 from forestay.databases.engines.postgresql.health import Scene
-from forestay.databases.engines.postgresql.parameters import of_server
+from forestay.databases.engines.postgresql.parameters import knob, of_server
 from forestay.databases.engines.postgresql.probe import Probe, complaint, probe, trial
 from forestay.databases.engines.postgresql.settling import Settling, settle
 from forestay.databases.engines.probing import Answers, Patience
@@ -27,22 +27,31 @@ class Observer:
     def __init__(self) -> None:
         self.probes: Answers[Probe | None] = Answers()
         self._complaints: Answers[str] = Answers()
-        self._patience = Patience()
+        self._troubled = Patience()
+        self._renewed = Patience()
 
     def last_scene(self, group: Group) -> Scene:
         state = patroni.read(group)
         known = {name: self.probes.last(group.pods[name]) for name in state.members}
-        return Scene(group, state, {name: one for name, one in known.items() if one})
+        probes = {name: one for name, one in known.items() if one}
+        return Scene(group, state, probes, silent=self._is_silent(group, state))
+
+    def _is_silent(self, group: Group, state: patroni.Patroni) -> bool:
+        """By our own clock, since the holder's may be off."""
+        pod, parameters = group.pods.get(state.holder), state.parameters
+        limit = int(knob(parameters, "loop_wait")) + int(knob(parameters, "retry_timeout"))
+        return bool(pod and self._renewed.waited(pod, state.renewed) > limit)
 
     async def observe(self, group: Group) -> Observation:
         before = self.last_scene(group)
         moving = {*settle(before).pending, *health.troubles(before)}
         moving |= {name for name, one in before.probes.items() if not one.server}
-        # The kubelet of a pod that has stopped being ready may be gone, and must not be waited for.
+        # The kubelet of a pod that has fallen silent may be gone, and must not be waited for.
         asked = [
             group.pods[name]
             for name, member in before.patroni.members.items()
-            if group.pods[name].ready or not (member.is_primary or member.streams)
+            if (group.pods[name].ready or not (member.is_primary or member.streams))
+            and not (before.silent and name == before.patroni.holder)
         ]
         await asyncio.gather(*(self._probe(group, pod, pod.key.name in moving) for pod in asked))
         scene = self.last_scene(group)
@@ -66,9 +75,10 @@ class Observer:
     async def _overdue(self, scene: Scene) -> dict[str, str]:
         group, troubles, overdue = scene.group, health.troubles(scene), {}
         for name, pod in group.pods.items():
-            waited = self._patience.waited(pod, troubled=name in troubles)
+            waited = self._troubled.waited(pod, name in troubles)
             failed = scene.patroni.member(name).cannot_start
-            if waited > (_FAILED_START_SECONDS if failed else health.PATIENCE_SECONDS):
+            patience = _FAILED_START_SECONDS if failed else health.PATIENCE_SECONDS
+            if name in troubles and waited > patience:
                 overdue[name] = await self._complaint(group, pod)
         return overdue
 

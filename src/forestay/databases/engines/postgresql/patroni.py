@@ -46,6 +46,7 @@ class Patroni:
     """By pod name, for the pods whose Patroni runs and has reported."""
     holder: str
     """Of the lock. It may have run out."""
+    renewed: str
     last_primary: str
     synchronous: tuple[str, ...]
     initialized: bool
@@ -85,6 +86,7 @@ def read(group: Group) -> Patroni:
     return Patroni(
         members={name: member for name, member in reported.items() if member.state},
         holder=annotations(group, "leader").get("leader", ""),
+        renewed=annotations(group, "leader").get("renewTime", ""),
         last_primary=sync.get("leader", ""),
         synchronous=tuple(filter(None, map(str.strip, sync.get("sync_standby", "").split(",")))),
         initialized=bool(config.get("initialize")),

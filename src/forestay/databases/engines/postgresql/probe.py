@@ -1,5 +1,6 @@
 """Asks a server about itself, by command in its pod."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,7 +18,7 @@ _PROBE_SECONDS = 4
 # The superuser's own settings must not change what these statements mean.
 PSQL = (
     "PGOPTIONS='-c search_path=pg_catalog -c statement_timeout=10s -c synchronous_commit=local' "
-    'psql -XAtq -v ON_ERROR_STOP=1 --username=postgres --command="$SQL"'
+    'psql -XAtq -v ON_ERROR_STOP=1 --username=postgres --dbname=postgres --command="$SQL"'
 )
 _SCRIPT = f"df -Pk /var/lib/postgresql | tail -1; {PSQL} 2>/dev/null || true"
 _QUERY = f"""
@@ -97,11 +98,16 @@ async def trial(group: Group, pod: InstancePod, parameters: Mapping[str, str]) -
 async def complaint(group: Group, pod: InstancePod) -> str:
     """The last fatal error in the end of the pod's log, or nothing."""
     log = ""
-    with suppress(ForestayError):
-        container = pod.spec.containers[0].name
-        log = await group.client.logs(
-            pod.key.name, pod.key.namespace, container=container, tail_lines=60, limit_bytes=2**16
-        )
+    with suppress(ForestayError, TimeoutError):
+        async with asyncio.timeout(_PROBE_SECONDS):
+            name, namespace, container = (
+                pod.key.name,
+                pod.key.namespace,
+                pod.spec.containers[0].name,
+            )
+            log = await group.client.logs(
+                name, namespace, container=container, tail_lines=60, limit_bytes=2**16
+            )
     errors = [text for text in _COMPLAINT.findall(log) if not _ORDINARY.match(text)]
     text = errors[-1] if errors else ""
     for password in group.passwords:

@@ -7,7 +7,6 @@ from forestay.databases import labels
 from forestay.databases.api import requests as api
 from forestay.databases.api.common import Open
 from forestay.databases.api.status import ComponentStatus, InstanceStatus
-from forestay.databases.cluster.marks import patch_metadata
 from forestay.databases.cluster.succession import HANDING_OVER
 from forestay.databases.engines import engine_of
 from forestay.databases.model import Component
@@ -15,6 +14,7 @@ from forestay.databases.ops.errand import Errand, Orders, Scene, has_leader
 from forestay.databases.ops.obstacles import in_the_way
 from forestay.databases.ops.operation import Item, NotYet, check_components
 from forestay.databases.ops.verdict import with_sentence
+from forestay.databases.patching import patch_metadata
 from forestay.databases.refusal import Refusal, listing
 from forestay.databases.views import InstancePod
 
