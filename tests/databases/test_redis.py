@@ -126,6 +126,7 @@ def test_parameters_are_taken_as_redis_conf_spells_them(parameters):
         (wanted({"requirepass": "x"}), ["controlled by Forestay"]),
         (wanted({"slaveof": "elsewhere 6379"}), ["controlled by Forestay"]),
         (wanted({"maxclients": "100\nrequirepass x"}), ["maxclients is not valid", "from 64"]),
+        (wanted({"maxclients": "2000000000"}), ["to 1000000"]),
         (wanted({"maxclients": "100\n"}), ["not valid"]),
         (wanted({"maxclients": "9" * 100_000}), ["not valid"]),
         (wanted({"maxclients": "1\u0660\u0660"}), ["not valid"]),
@@ -196,6 +197,7 @@ def test_risks_are_told_before_they_hurt():
     seen = judged({"diskPercent": 90}, {"copying": True}, unready=[SECOND])
     assert [risk.cause for risk in seen.risks] == ["disk-filling", "no-failover"]
     assert "copying" in seen.busy[SECOND]
+    assert causes(judged({"blocked": True}, unready=[FIRST]).failed) == {FIRST: "not-answering"}
     assert causes(judged({"unsaved": True}).failed) == {FIRST: "cannot-save"}
 
 

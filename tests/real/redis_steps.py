@@ -48,7 +48,7 @@ class Managed(Redis):
             manifest["spec"][field] = [{"componentName": component, **payload}]
         taken = await self.db.client.list(api.OPS_REQUEST, self.namespace)
         manifest["metadata"] = {"name": f"op-{len(taken)}", "namespace": self.namespace}
-        return await self.db.perform(manifest, *outcome, timeout=120)
+        return await self.db.perform(manifest, *outcome, timeout=90)
 
     async def reconfigure(self, parameters, *outcome, component="redis"):
         pairs = [{"key": key, "value": value} for key, value in parameters.items()]

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from forestay.databases import access
 from forestay.databases.api import kinds as api
 from forestay.databases.engines.redis import parameters
 from forestay.kube import kinds
@@ -137,12 +138,13 @@ async def test_operations_move_the_role_first_and_change_sentinels_lists(carts, 
     await carts.reconfigure({"databases": "16"}, "Failed", "cannot go below 20")
 
     # Only the server can tell that this is over its limit of open files.
-    await carts.reconfigure({"maxclients": "2000000000"}, "Failed", "maxclients")
+    if (files := int(carts.run(carts.pod(0), "ulimit -Hn"))) <= 1_000_000:
+        await carts.reconfigure({"maxclients": str(files)}, "Failed", "refuses maxclients")
     await carts.reconfigure({"save": None})
     assert carts.settings("save") == {"3600 1 300 100 60 10000"}
 
     await carts.change(services=[{"name": "redis-advertised", "serviceType": "NodePort"}])
-    number = (primary := await carts.settled())[-1]
+    number = (primary := await carts.settled()).rpartition("-")[2]
     port = carts.get(f"services/carts-redis-redis-advertised-{number}")["spec"]["ports"][0]
     await eventually(lambda: carts.sentinels_say("port") == {port["nodePort"]})
     assert carts.sentinels_say("ip") == {carts.get(f"pods/{primary}")["status"]["hostIP"]}
@@ -176,7 +178,7 @@ async def test_after_a_full_stop_the_newest_copy_leads_and_never_an_empty_one(
         await carts.change("redis-sentinel", stop=False)
         report = "forestay.io/redis-report"
         await eventually(
-            lambda: "absent" in carts.get(f"pods/{second}")["metadata"]["annotations"][report],
+            lambda: "absent" in carts.pods()[second]["metadata"]["annotations"][report],
             timeout=60,
         )
         await stays(carts.primaries, lambda pods: not pods, seconds=16)
@@ -234,3 +236,43 @@ async def test_only_a_primary_that_is_cut_off_stops_taking_writes(carts, db, clu
     await stays(carts.write, seconds=6)
     cluster.control_plane.start_api_server()
     await carts.check()
+
+
+@pytest.mark.slow
+async def test_it_is_upgraded_only_when_asked_and_comes_back_from_a_halt_at_new_addresses(
+    carts, db, namespace, engine_image
+):
+    shipped, older = access.engines(), engine_image("redis", "7.2.4")
+    (versions,) = (
+        one
+        for one in access.engines()
+        if (one["kind"], one["metadata"]["name"]) == ("ComponentVersion", "redis")
+    )
+    images = versions["spec"]["releases"][0]["images"]
+    newest, images["redis"] = images["redis"].rpartition(":")[2], older
+    await db.apply(versions)
+    await db.running(example(namespace, disableExporter=True, serviceVersion="7.2.4"))
+    await carts.check()
+    servers = carts.servers()
+    await db.apply(*shipped)  # as a newer Forestay would
+    await carts.reconfigure({"hz": "20"})
+    assert (carts.servers(), carts.ask("INFO")["redis_version"]) == (servers, "7.2.4")
+
+    upgrade = request("Upgrade", "minor", carts.name)
+    upgrade["metadata"]["namespace"] = namespace
+    change = {"componentName": "redis", "serviceVersion": newest}
+    upgrade["spec"]["upgrade"] = {"components": [change]}
+    with carts.writing():
+        await db.perform(upgrade)
+    assert {carts.ask_pod(pod, "INFO")["redis_version"] for pod in carts.pods()} == {newest}
+    assert await carts.settled() == carts.pod(1)
+    await carts.check()
+
+    halt = {"spec": {"terminationPolicy": "Halt"}}
+    await db.client.patch(api.CLUSTER, carts.name, namespace, halt)
+    await db.client.delete(api.CLUSTER, carts.name, namespace)
+    await db.gone(carts.name)
+    carts.forget()
+    await db.running(example(namespace, disableExporter=True))
+    await carts.check()
+    assert carts.sentinels_say("ip") == {carts.address(carts.service_of(await carts.settled()))}

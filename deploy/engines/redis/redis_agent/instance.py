@@ -29,6 +29,7 @@ _DEFERENCE_SECONDS = 10.0
 # How long the primary's Service may still lead here once the label is gone.
 _ROUTING_SECONDS = 3.0
 _SEARCH_SECONDS = 3.0
+_BLOCKED_SECONDS = 10.0
 _REQUEST, _ANSWER = RUN / "hand-over", RUN / "handed-over"
 
 
@@ -47,13 +48,16 @@ class Instance:
         self._wait: Wait | None = None
         self._writable = self._crowned = False
         self._switchover: Switchover | None = None
-        self._led_at = self._agreed_at = time.monotonic()
+        self._former_addresses: set[Address | None] = set()
+        self._led_at = self._agreed_at = self._answered_at = time.monotonic()
         self._drop_clients_at: float | None = None
         _REQUEST.unlink(missing_ok=True)
 
     def step(self) -> float:
         """Returns the seconds until the next."""
         info = self._server.info()
+        if info or not self._server.process.started:
+            self._answered_at = time.monotonic()
         unseen = time.monotonic() - self._led_at > _SEARCH_SECONDS and self._view().verdict.up
         self._surroundings.refresh(search=unseen)
         self._me = replace(self._me, members=self._surroundings.members)
@@ -91,13 +95,18 @@ class Instance:
     def _announce(self) -> None:
         alone = not self._surroundings.sentinels
         address = ("127.0.0.1", REDIS_PORT) if alone else self._announcer.address
-        if address == self._me.address:
-            return
-        self._me = replace(self._me, address=address)
-        if self._writable:  # Sentinel knows a primary by its address
-            self._reign(succession.next_reign(self._view()), proclaimed=True)
-        elif self._me.reign:
-            self._me = replace(self._me, reign=0)
+        before, self._me = self._me.address, replace(self._me, address=address)
+        moved = before is not None and before != address
+        if moved:
+            self._former_addresses = {*self._former_addresses, before} - {address, None}
+        # Sentinel knows a primary by its address, so under a new one it needs a new reign.
+        view, is_master = self._view(), self._me.live and not self._me.follows
+        if (moved and self._writable) or (
+            is_master and succession.is_named_as(view, self._former_addresses)
+        ):
+            self._reign(succession.next_reign(view), proclaimed=True)
+        elif moved and self._me.reign:
+            self._reign(0, proclaimed=False)
 
     def _take_in(self, info: Mapping[str, str]) -> None:
         """Notes the server's role, and how new its data is."""
@@ -225,6 +234,7 @@ class Instance:
         report |= self._announcer.report()
         # A server that is too busy to answer can be replaced without this step having noticed.
         report["writable"] = self._writable and self._surroundings.allow_writes(me)
+        report["blocked"] = time.monotonic() - self._answered_at > _BLOCKED_SECONDS
         report["needsRestart"] = self._surroundings.needs_restart
         self._publisher.publish(report, role, self._surroundings.met)
 

@@ -81,7 +81,7 @@ class Sentinel:
             report["parameters"] = {name: given[name] for name in given.keys() - rejected.keys()}
             report |= {"rejected": rejected} | self._keep_lists(opinion, instances)
         else:
-            # With nothing to watch it lacks nothing, and must not hold up a change that mends Redis.
+            # With nothing to watch, it must not hold up a change that mends Redis.
             report["watched"] = time.monotonic() - self._born > _GOSSIP_SECONDS
         self._report = report
 
@@ -123,6 +123,7 @@ class Sentinel:
         """Sentinel forgets nobody, and counts those that are gone towards a majority."""
         others = [one for one in members("sentinel") if one.name != self._name]
         colleagues = {n: state for n, (state, _) in self._colleagues.answers(others).items()}
+        primary = fields(self._link.ask("SENTINEL", "MASTER", opinion.master_name))["runid"]
         listed, strangers, gone = {}, set(), set()
         for kind, wanted, states in (
             ("REPLICAS", members("redis"), instances),
@@ -130,18 +131,18 @@ class Sentinel:
         ):
             listed[kind] = list(map(fields, self._link.ask("SENTINEL", kind, opinion.master_name)))
             addresses = {states[one.name].address if one.name in states else None for one in wanted}
-            if None in addresses:  # it could be any of them
-                continue
             known = {one["runid"] for one in listed[kind] if address_in(one) in addresses}
-            known.add(fields(self._link.ask("SENTINEL", "MASTER", opinion.master_name))["runid"])
-            for one in listed[kind]:
-                if address_in(one) not in addresses:
-                    # One that still runs would only be found again, unless this is an old address.
-                    if is_down(one) or one["runid"] in known - {""}:
-                        gone.add(address_in(one))
-                    # A replica from outside the Cluster is its owner's business.
-                    if kind == "SENTINELS" or one["flags"] != "slave":
-                        strangers.add(address_in(one))
+            known = {*known, primary} - {""}
+            for one in (one for one in listed[kind] if address_in(one) not in addresses):
+                # Sentinel would make the primary, at its old address, a replica of itself.
+                twice = one["runid"] in known
+                if None in addresses and not twice:  # it may be the member that is silent
+                    continue
+                if twice or is_down(one):  # one that still runs would only be found again
+                    gone.add(address_in(one))
+                # A replica from outside the Cluster is its owner's business.
+                if twice or one["flags"] != "slave":
+                    strangers.add(address_in(one))
         if gone and opinion.up and not opinion.failing_over:
             logging.info(
                 "Forgetting %s", ", ".join(f"{host}:{port}" for host, port in sorted(gone))

@@ -7,7 +7,7 @@ start, after all have stopped, and when it has found no replica to promote.
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from redis_agent.state import Opinion, State, majority
+from redis_agent.state import Address, Opinion, State, majority
 
 LEASE_SECONDS = 3.0
 """Less than the least `down-after-milliseconds`, so writes stop before a successor is chosen."""
@@ -55,6 +55,12 @@ def reign_of(view: View) -> int:
     if verdict.epoch == view.epoch and verdict.primary and verdict.primary == view.me.address:
         return verdict.epoch
     return view.me.reign if view.me.reign == view.epoch else 0
+
+
+def is_named_as(view: View, addresses: Collection[Address | None]) -> bool:
+    """Whether most Sentinels have the present primary at one of these."""
+    named = sum(one.epoch == view.epoch and one.primary in addresses for one in view.opinions)
+    return named >= majority(view.sentinels)
 
 
 def next_reign(view: View) -> int:

@@ -49,6 +49,13 @@ def judge_redis(group: Group) -> Observation:
         if unreached := _unreached(group, reports[name], reports):
             summary = f"It cannot reach {listing(unreached)}, although that runs"
             failed[name] = _about(group.pods[name], "peer-unreachable", summary, _AGENTS_FIX)
+        elif reports[name].blocked:
+            failed[name] = _about(
+                group.pods[name],
+                "not-answering",
+                "Redis does not answer: a command or script blocks it, or it is at maxclients",
+                "Wait, send SCRIPT KILL, or delete the pod. See",
+            )
     return replace(
         seen,
         roles={name: pod.role for name, pod in group.pods.items() if pod.role},

@@ -110,8 +110,9 @@ REDIS = {
     "hz": _number(1, 500),
     "list-max-listpack-size": _number(-5),
     "loglevel": _one_of("debug", "verbose", "notice", "warning", "nothing"),
-    # Sentinels, replicas and the agent need connections too.
-    "maxclients": _number(64),
+    # Sentinels, replicas and the agent need connections too. Far above its limit of open files,
+    # Redis blocks for minutes while it tries one lower limit after another.
+    "maxclients": _number(64, 1_000_000),
     "maxmemory": _size(2**20, or_zero=True),
     "maxmemory-clients": _matching(
         "a size such as 64mb, or a share such as 5%", rf"{_AMOUNT}|(?:100|[1-9]?[0-9])%"

@@ -30,6 +30,7 @@ class Report(Model, frozen=True, kw_only=True):
     follows: str = ""
     loading: bool = False
     copying: bool = False
+    blocked: bool = False
     unsaved: bool = False
     needs_restart: bool = False
     strangers: int = 0
