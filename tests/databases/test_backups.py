@@ -175,7 +175,7 @@ def test_both_ways_of_asking_mean_the_same():
     wanted = {"redis": Request(Key("shop", "b"), "t")}
     assert requested(json.dumps({"redis": entry})) == wanted
     assert requested(restore={"source": SOURCE, "pitr": "t"}) == wanted
-    assert requested() == {}
+    assert requested() == requested(restore={}) == {}
 
 
 @pytest.mark.parametrize(

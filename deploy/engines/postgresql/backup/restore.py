@@ -23,6 +23,10 @@ _PASSWORDS = {
 }
 
 
+class _BadBase(Failure):
+    """Another backup may do."""
+
+
 def restore(request: dict[str, Any]) -> None:
     if os.environ.get("RESTORED") or awaits_another() or (DATA / "PG_VERSION").exists():
         return
@@ -33,14 +37,14 @@ def restore(request: dict[str, Any]) -> None:
     for label in _bases(store, target) if target else [request["set"]]:
         try:
             _fetch(store, label)
+            _check_version()
+            _recover(store, target)
             break
-        except Failure as failure:
+        except _BadBase as failure:
             failures.append(failure)
     else:
         shutil.rmtree(_STAGE, ignore_errors=True)
         raise failures[0]
-    _check_version()
-    _recover(store, target)
     _forget_source()
     _STAGE.rename(DATA)
     run(["sync", DATA.parent])
@@ -57,13 +61,13 @@ def _bases(store: Store, target: str) -> list[str]:
 
 def _fetch(store: Store, label: str) -> None:
     if not store.has(label):
-        raise Failure(f"The files of backup {label} are missing from the repo")
+        raise _BadBase(f"The files of backup {label} are missing from the repo")
     shutil.rmtree(_STAGE, ignore_errors=True)
     _STAGE.mkdir(0o700)
     try:
         store.run("restore", f"--pg1-path={_STAGE}", f"--set={label}", "--type=none")
     except Failure as failure:
-        raise Failure(f"Backup {label} is damaged, or cannot be read: {failure}") from None
+        raise _BadBase(f"Backup {label} is damaged, or cannot be read: {failure}") from None
 
 
 def _check_version() -> None:
@@ -106,7 +110,7 @@ def _recover(store: Store, target: str | None) -> None:
             while not _accepts_connections():
                 if server.poll() is not None:
                     log.seek(0)
-                    raise Failure(f"The WAL cannot be replayed: {_reason(log.read())}")
+                    raise _unreplayable(log.read())
                 time.sleep(0.2)
             _set_passwords()
         finally:
@@ -116,9 +120,12 @@ def _recover(store: Store, target: str | None) -> None:
         raise Failure("The restored server did not shut down cleanly")
 
 
-def _reason(log: str) -> str:
+def _unreplayable(log: str) -> Failure:
     fatal = re.search(r"(?:FATAL|PANIC):  (?!the database system)(.*)", log)
-    return fatal[1] if fatal else log.strip().rpartition("\n")[2]
+    reason = fatal[1] if fatal else log.strip().rpartition("\n")[2]
+    # A backup can be of WAL that a failover then left behind.
+    kind = _BadBase if "timeline" in reason else Failure
+    return kind(f"The WAL cannot be replayed: {reason}")
 
 
 def _accepts_connections() -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from forestay.databases.api.backups import RepoSpec
+from forestay.databases.api.unserved import unserved
 from forestay.databases.backups.storage import Bucket
 from forestay.databases.refusal import Refusal, listing
 from forestay.kube import parse_quantity
@@ -21,11 +22,9 @@ _ENDPOINTS = {
     "minio": "",
 }
 _BY_BUCKET_NAME = (".amazonaws.com", ".aliyuncs.com", ".myqcloud.com", ".myhuaweicloud.com")
-# The last two concern mounting and making a bucket, and we do neither.
-_BUCKET_KEYS = (
-    *("bucket", "region", "endpoint", "insecure", "forcePathStyle"),
-    *("mountOptions", "noCheckBucket"),
-)
+# They concern mounting and making a bucket, and we do neither.
+_IDLE_KEYS = ("mountOptions", "noCheckBucket")
+_BUCKET_KEYS = ("bucket", "region", "endpoint", "insecure", "forcePathStyle", *_IDLE_KEYS)
 _VOLUME_KEYS = ("storageClassName", "accessMode", "volumeMode")
 _WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
 
@@ -55,6 +54,11 @@ def check_repo(spec: RepoSpec) -> None:
         )
     else:
         _bucket(spec, "", "", "")
+
+
+def idle_fields(spec: RepoSpec) -> list[str]:
+    keys = (f"spec.config.{key}" for key in _IDLE_KEYS if spec.config.get(key))
+    return [*(field.path for field in unserved(spec, "spec")), *keys]
 
 
 def check_path(path: str, field: str) -> None:

@@ -44,7 +44,9 @@ class RepoController:
         self._namespace = manager.namespace
         backups = manager.cache(api.BACKUP, Backup)
         self._backups = backups.index(lambda one: [one.status.backup_repo_name])
-        self._servers = tasks.pods.index(lambda pod: [pod.metadata.labels[WORKS_FOR]])
+        self._servers = tasks.pods.index(
+            lambda pod: [Key(pod.key.namespace, pod.metadata.labels[WORKS_FOR])]
+        )
         controller = manager.controller(
             "backuprepo",
             repos.cache,
@@ -65,6 +67,9 @@ class RepoController:
 
     async def _reconcile(self, repo: BackupRepo, ctx: Context) -> Outcome:
         status = replace(repo.status, is_default=repo.is_default)
+        idle = ", ".join(providers.idle_fields(repo.spec))
+        told = f"Not acted on: {idle}." if idle else ""
+        ctx.set_condition("Supported", not idle, "SeeMessage" if idle else "AllServed", told)
         try:
             providers.check_repo(repo.spec)
             is_volume = repo.spec.storage_provider_ref == providers.VOLUME
@@ -127,7 +132,7 @@ class RepoController:
             await client.create(volume.new_keys(repo, namespace))
         keys = await client.get(kinds.SECRET, name, namespace, view=Secret)
         await ctx.sync(volume.server(repo, namespace, self._tasks.image(), keys))
-        pods = self._servers.get(name)
+        pods = self._servers.get(Key(namespace, name))
         if any(pod.serving for pod in pods):
             return None
         for pod in pods:

@@ -48,6 +48,8 @@ class _Entry(Model, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def requests_of(cluster: Cluster, database: Database) -> dict[str, Request]:
     """By component. Raises `Refusal`."""
     text, spec = cluster.metadata.annotations.get(labels.RESTORE), cluster.spec.restore
+    if spec == RestoreSpec():  # as dumps write "not set"
+        spec = None
     restorable = [one.name for one in database.components if methods_of(one)]
     if text is not None and spec:
         raise Refusal(f"{_ANNOTATION} and spec.restore both ask for a restore", "Remove one.")

@@ -97,7 +97,7 @@ class Restores:
         if not secret and not request:
             return plan
         if not secret and holdings.claims_of(component.name):
-            _check_unharmed(component, has_run=bool(status))
+            _check_unharmed(component, has_run=bool(status and status.provisioned))
             told = f"{request} is not restored, since only a new Cluster can be."
             ctx.set_condition(_CONDITION, False, "NotRestored", told)
             return plan
@@ -212,8 +212,8 @@ def _is_fetched(component: Component, pods: dict[str, InstancePod]) -> bool:
 def _check_unharmed(component: Component, *, has_run: bool) -> None:
     if not has_run:
         raise Refusal(
-            f'It asks for a restore, but the claims of component "{component.name}" are left from '
-            "an earlier Cluster of this name, and a restore never overwrites data",
+            f'It asks for a restore, but component "{component.name}" already has claims, and '
+            "a restore never overwrites data",
             "Use another name, delete those claims, or remove the restore to start from them.",
             cause="restore-failed",
         )

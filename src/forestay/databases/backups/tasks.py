@@ -61,6 +61,7 @@ class Tasks:
         self.pods = manager.cache(kinds.POD, InstancePod, labels=WORKS_FOR)
         self.witness = Witness(manager.client, self.pods)
         self._client = manager.client
+        self._namespace = manager.namespace
         self._inventory = inventory
         self._by_object = self.pods.index(lambda pod: [pod.metadata.labels[WORKS_FOR]])
 
@@ -77,7 +78,13 @@ class Tasks:
         )
 
     def of(self, item: Resource) -> list[InstancePod]:
-        return self._by_object.get(item.metadata.uid)
+        """Anyone can label a pod, and `clear` deletes the Secret of the same name."""
+        return [
+            pod
+            for pod in self._by_object.get(item.metadata.uid)
+            if pod.key.namespace in (item.key.namespace, self._namespace)
+            and pod.key.name.startswith("backup-")
+        ]
 
     async def run(self, task: Task) -> Ended | Waiting | Blocked:
         """Starts it, or says how it stands. Record an ending before calling `clear`."""
