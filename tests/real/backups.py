@@ -131,11 +131,12 @@ class Backups:
         """Through the Service, with the password in the Cluster's own Secret."""
         password = (await self.password(f"{name}-postgresql-account-postgres")).decode()
         login = f"PGCONNECT_TIMEOUT=2 PGPASSWORD={shlex.quote(password)} psql -XAtq -U postgres"
-        script = f"{login} -h {name}-postgresql-postgresql -c {shlex.quote(statement)}"
+        service = f"{name}-postgresql-postgresql"
+        script = f"{login} -h {service} -c {shlex.quote(statement)}"
 
         async def attempt():
             try:
-                return (execute(self.cluster, self.namespace, f"{name}-postgresql-0", script),)
+                return (execute(self.cluster, self.namespace, f"service/{service}", script),)
             except CommandError as error:
                 return str(error)
 

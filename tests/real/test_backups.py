@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
@@ -38,6 +39,25 @@ async def backups(db, cluster, store, engine_image):
     await made.clear()
 
 
+@pytest.fixture
+def undo():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def moved_restore(moved, namespace):
+    """With the Backup that it names in the test's namespace too."""
+
+    def move(file):
+        manifest = moved(file)
+        marks = manifest["metadata"]["annotations"]
+        marks[labels.RESTORE] = marks[labels.RESTORE].replace('"demo"', f'"{namespace}"')
+        return manifest
+
+    return move
+
+
 async def test_a_deleted_cluster_is_restored_to_a_moment_between_two_rows(
     backups, db, store, engine_image, moved
 ):
@@ -67,7 +87,9 @@ async def test_a_deleted_cluster_is_restored_to_a_moment_between_two_rows(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("major", ["14", "16", "17"])
-async def test_a_moment_after_a_failover_is_restored(backups, db, engine_image, major):
+async def test_a_moment_after_a_failover_is_restored(
+    backups, db, cluster, engine_image, undo, major
+):
     """The old primary's last segment is kept from the archive, so its heir must make up for it."""
     engine_image("postgresql", major)
     await backups.bucket(tls=True)
@@ -77,10 +99,13 @@ async def test_a_moment_after_a_failover_is_restored(backups, db, engine_image, 
     (old,) = await db.client.list(kinds.POD, db.namespace, labels=f"{labels.ROLE}=primary")
     name = old["metadata"]["name"]
     archiver = "grep -l '^postgres:.*archiver' /proc/[0-9]*/cmdline | cut -d/ -f3"
-    execute(backups.cluster, db.namespace, name, f"kill -STOP $({archiver})")
+    execute(cluster, db.namespace, name, f"kill -STOP $({archiver})")
     await backups.add(1)
     await backups.sql("select pg_switch_wal()")
     await backups.add(2)
+    # Otherwise it is back before its lock has run out, and archives the segment itself.
+    cluster.kubectl("taint", "node", old["spec"]["nodeName"], "away=true:NoSchedule")
+    undo.callback(lambda: cluster.kubectl("taint", "node", old["spec"]["nodeName"], "away-"))
     await db.client.delete(kinds.POD, name, db.namespace, grace_seconds=1)
     await eventually(
         lambda: db.client.list(kinds.POD, db.namespace, labels=f"{labels.ROLE}=primary"),
@@ -96,7 +121,9 @@ async def test_a_moment_after_a_failover_is_restored(backups, db, engine_image, 
 
 
 @pytest.mark.slow
-async def test_postgresql_manifests_of_users(backups, db, store, shared, engine_image, moved):
+async def test_postgresql_manifests_of_users(
+    backups, db, store, shared, engine_image, moved, moved_restore
+):
     folder = shared / "cases/databases/postgresql"
     engine_image("postgresql", "14")
     (repo,) = read_manifests(folder / "backuprepo.yaml")
@@ -112,7 +139,7 @@ async def test_postgresql_manifests_of_users(backups, db, store, shared, engine_
     await db.apply(moved(folder / "backup-pg-basebackup.yaml"))
     backup = "pg-cluster-pg-basebackup"
     await db.stalled("not Ready", name=backup, kind=api.BACKUP)
-    await backups.refused(moved(folder / "restore.yaml"), "only a Completed one")
+    await backups.refused(moved_restore(folder / "restore.yaml"), "only a Completed one")
     repo["spec"]["config"]["endpoint"] = store.endpoint()
     await db.apply(repo)
     await db.phase("Running", backup, api.BACKUP)
@@ -127,7 +154,9 @@ async def test_postgresql_manifests_of_users(backups, db, store, shared, engine_
 
 
 @pytest.mark.slow
-async def test_redis_manifests_of_users(backups, db, cluster, store, shared, engine_image, moved):
+async def test_redis_manifests_of_users(
+    backups, db, cluster, store, shared, engine_image, moved, moved_restore
+):
     folder = shared / "cases/databases/redis"
     engine_image("redis")
     await backups.bucket()
@@ -141,7 +170,7 @@ async def test_redis_manifests_of_users(backups, db, cluster, store, shared, eng
     status = await backups.ended("redis-backup-datafile")
     await backups.delete("redis-replication")
 
-    restore, name = moved(folder / "restore.yaml"), "redis-replication-restore"
+    restore, name = moved_restore(folder / "restore.yaml"), "redis-replication-restore"
     await backups.refused(restore, "redis-replication-backup", "does not exist")
     (dump,) = (path for path in store.files(status["path"]) if path.endswith(".rdb.bin"))
     whole = store.read(dump)
@@ -149,7 +178,7 @@ async def test_redis_manifests_of_users(backups, db, cluster, store, shared, eng
     store.damage(dump)
     named = {"redis": {"name": "redis-backup-datafile"}}
     await backups.annotate(name, {labels.RESTORE: json.dumps(named)}, api.CLUSTER)
-    await backups.fails_to_restore(name, "authenticate")
+    await backups.fails_to_restore(name, "is damaged")
     store.write(dump, whole)
     await backups.restored(name)
     copy = Redis(cluster, db.namespace, name)

@@ -87,7 +87,8 @@ download() {
   [[ ${BACKUP_KEY:-} ]] || fail "The Secret that describes the restore is missing"
   sum=$(if_there cat "sealed:$name.sha256")
   [[ $sum ]] || fail "The files of backup $BACKUP_SET are missing from the repo"
-  rclone cat "sealed:$name" >"$1.partial"
+  rclone cat "sealed:$name" >"$1.partial" 2>/tmp/said ||
+    fail "Backup $BACKUP_SET is damaged, or cannot be read: $(tail -n 2 /tmp/said | tr '\n' ' ')"
   [[ $(checksum <"$1.partial") == "$sum" ]] || fail "Backup $BACKUP_SET is damaged"
   sync "$1.partial"
   mv "$1.partial" "$1"
