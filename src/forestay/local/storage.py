@@ -18,6 +18,9 @@ PROVISIONER = "simulated.local.forestay.io"
 DEFAULT_CLASS = "simulated"
 
 _RETRY_SECONDS = 0.2
+# A pass lists every claim and volume, which with thousands must not take up a whole core.
+_REST_SECONDS_PER_CLAIM = 0.002
+_DRIVERS_TURN, _NODES_TURN = "ControllerResizeInProgress", "NodeResizePending"
 
 
 def storage_class(name: str, **parameters: str) -> Manifest:
@@ -43,16 +46,19 @@ class Storage:
         self._due = asyncio.Event()
         for kind in (kinds.PERSISTENT_VOLUME_CLAIM, kinds.PERSISTENT_VOLUME, kinds.STORAGE_CLASS):
             world.follow(Query(kind), Stored, self._wake)
+        self._by_resize = world.objects(kinds.PERSISTENT_VOLUME_CLAIM).index(_resize_states)
         for kind in (kinds.POD, kinds.NODE):
-            world.objects(kind).subscribe(self._wake)
+            world.objects(kind).subscribe(self._user_changed)
 
     async def run(self) -> None:
         while await self._due.wait():
             self._due.clear()
             try:
                 await self._driver.catch_up()
-                for claim in list(self._world.objects(kinds.PERSISTENT_VOLUME_CLAIM).values()):
+                for claim in self._by_resize.get(_NODES_TURN):
                     await self._grow_file_system(claim.key, claim.manifest())
+                claims = self._world.objects(kinds.PERSISTENT_VOLUME_CLAIM).values()
+                await asyncio.sleep(len(claims) * _REST_SECONDS_PER_CLAIM)
             except ForestayError:  # An outage, or another writer was first.
                 self._due.set()
                 await asyncio.sleep(_RETRY_SECONDS)
@@ -62,10 +68,13 @@ class Storage:
         if any(self._world.objects(kind).values() for kind in stored):
             self._due.set()
 
+    def _user_changed(self, *_: object) -> None:
+        """Only a resize waits for a pod: for one to stop, or to start."""
+        if self._by_resize.get(_DRIVERS_TURN) or self._by_resize.get(_NODES_TURN):
+            self._due.set()
+
     async def _grow_file_system(self, key: Key, claim: Manifest) -> None:
         status, client = claim["status"], self._world.client
-        if status.get("allocatedResourceStatuses", {}).get("storage") != "NodeResizePending":
-            return
         if not (worker := self._user_of(key)):
             return
         step = f'MountVolume.NodeExpandVolume %s for volume "{claim["spec"]["volumeName"]}"'
@@ -92,3 +101,7 @@ class Storage:
                 if here and claim.name in pod.mounted_claims:
                     return worker
         return None
+
+
+def _resize_states(claim: Stored) -> list[str]:
+    return list(claim.manifest()["status"].get("allocatedResourceStatuses", {}).values())

@@ -76,15 +76,13 @@ async def _unload(container: Container) -> None:
         await _evict_gpu_pods(machine)
     if _gpu_pods(machine):
         await resume(machine, _PAUSED)
-        raise Exit(
-            1,
-            info(
-                "Failed to unload kernel module nvidia: resource temporarily unavailable", "warning"
-            )
-            + "\n"
-            + info("failed to uninstall nvidia driver components", "fatal"),
-            cured=lambda: not _gpu_pods(machine),
+        busy = "resource temporarily unavailable"
+        lines = (
+            info(f"Failed to unload kernel module nvidia: {busy}", "warning"),
+            info("Could not unload NVIDIA driver kernel modules, driver is in use"),
+            info(f"failed to uninstall nvidia driver components: {busy}", "fatal"),
         )
+        raise Exit(1, "\n".join(lines), cured=lambda: not _gpu_pods(machine))
     machine.remove(MODULE)
     container.log(info("Successfully uninstalled nvidia driver components"))
 
