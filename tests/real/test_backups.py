@@ -115,9 +115,13 @@ async def test_a_moment_after_a_failover_is_restored(
     between = await backups.add(3)
     assert (await backups.window(archive, covering=await backups.add(4)))["start"] == start
 
-    await db.apply(backups.restoring("copy", archive, at=between, major=major, replicas=2))
+    await db.apply(backups.restoring("copy", archive, at=between, major=major))
+    await backups.take("later")
+    await db.apply(backups.restoring("whole", "later", major=major, replicas=2))
     await backups.restored("copy")
     assert await backups.rows("copy") == [1, 2, 3]
+    await backups.restored("whole")
+    assert await backups.rows("whole") == [1, 2, 3, 4]
 
 
 @pytest.mark.slow

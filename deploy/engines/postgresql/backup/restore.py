@@ -94,8 +94,11 @@ def _recover(store: Store, target: str | None) -> None:
         "shared_buffers": "32MB",
         "max_prepared_transactions": re.findall(r"max_prepared_xacts setting: *(\d+)", control)[0],
     }
+    # Even with no target it must end on a new timeline: standbys ask for the history file of
+    # the current one, which is not in a backup.
+    (_STAGE / "recovery.signal").touch()
+    settings["restore_command"] = "false"
     if target:
-        (_STAGE / "recovery.signal").touch()
         settings |= {
             "restore_command": f'pgbackrest --no-config --pg1-path={_STAGE} archive-get %f "%p"',
             "recovery_target_time": str(datetime.fromisoformat(target)),
