@@ -1,5 +1,6 @@
 """The node controller: labels and the condition `GPUStackReady`, for all vendors, in one write."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 from forestay.gpu import marks
 from forestay.gpu.control.assessor import Assessment, Assessor
 from forestay.gpu.control.evidence import Evidence
+from forestay.gpu.control.setbacks import Setbacks
 from forestay.gpu.control.survey import LOST_SINCE
 from forestay.gpu.health import reboots
 from forestay.gpu.health.chain import Judgement
@@ -16,7 +18,7 @@ from forestay.gpu.health.report import CONDITION, NODE, Report, read_report, sto
 from forestay.gpu.plan import Marks
 from forestay.gpu.stack import Stack
 from forestay.gpu.views import FleetNode, OperandPod
-from forestay.kube import Client, Condition, Key, Manifest, NotFound, kinds
+from forestay.kube import Client, Condition, Key, Manifest, NotFound, Unreachable, kinds
 from forestay.kube.times import timestamp
 from forestay.kube.views import Node
 from forestay.runtime import Blocked, Cache, Context, Done, Manager, Outcome, Waiting
@@ -38,6 +40,7 @@ class NodeController:
         evidence: Evidence,
     ) -> None:
         self._assessors = assessors
+        self._setbacks = Setbacks()
         nodes = manager.cache(kinds.NODE, FleetNode)
         self._controller = manager.controller(
             "gpu-node", nodes, self._reconcile, workers=WORKERS, report=False
@@ -76,6 +79,7 @@ class NodeController:
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
         if old and not new:
+            self._setbacks.clear(old.metadata.name)
             for assessor in self._assessors:
                 assessor.record(old.metadata.name, Assessment())
         elif old and new and old.ready and not new.ready:
@@ -85,14 +89,20 @@ class NodeController:
         name, now = node.metadata.name, datetime.now(UTC)
         boots = reboots.count_boots(node, now)
         rebooted = boots.finding(name) if boots else None
+        began = time.monotonic()
         try:
             answers = {one: one.assess(node, rebooted, now) for one in self._assessors}
             change = _decide(node, answers, boots, now)
             with suppress(NotFound):
                 await patch_node(ctx.client, node, change.marks, change.condition)
+        except Unreachable:
+            raise  # An outage is no fault of the node's.
         except Exception as error:
-            self._record_failure(name, classify(error, f"Node/{name}"))
+            failure = classify(error, f"Node/{name}")
+            if self._setbacks.worth_reporting(name, failure, began):
+                self._record_failure(name, failure)
             raise
+        self._setbacks.clear(name)
         for assessor, answer in answers.items():
             if answer and assessor.stack.nodes.get(node.key):
                 assessor.record(name, answer)
@@ -100,7 +110,7 @@ class NodeController:
 
     def _record_failure(self, name: str, failure: Failure) -> None:
         """A node that cannot be written cannot say so itself, so the policy has to."""
-        for assessor in () if failure.routine else self._assessors:
+        for assessor in self._assessors:
             if assessor.stack.layout is not None:
                 judgement = Judgement(Report.fault(NODE, failure.finding))
                 assessor.record(name, Assessment(judgement=judgement), remember=False)

@@ -9,6 +9,7 @@ from forestay.gpu.control.departure import inherited_finalizer
 from forestay.gpu.control.evidence import Evidence
 from forestay.gpu.control.guard import note_drivers
 from forestay.gpu.control.publisher import Publisher
+from forestay.gpu.control.setbacks import Setbacks
 from forestay.gpu.control.workloads import Workloads
 from forestay.gpu.declaration import Declaration, in_force
 from forestay.gpu.health.report import NODE, Report
@@ -31,7 +32,7 @@ class PolicyController:
         vendor = stack.vendor
         self.activity = Activity()
         self._stack = stack
-        self._failures = 0
+        self._setbacks = Setbacks()
         self._roll_call_ends: float | None = None
         self._controller = manager.controller(
             vendor.kind.name.lower(),
@@ -82,16 +83,16 @@ class PolicyController:
             return outcome_of(policy, summary, await self._publisher.publish(ctx, policy, summary))
         if standing := self._leases.standing(time.monotonic()):
             return await self._stand_back(ctx, policy, standing)
+        began = time.monotonic()
         try:
             await self.converger.converge(ctx, policy)
         except Exception as error:
             failure = classify(error, policy.subject)
-            self._failures += 1
             self.activity = replace(self.activity, failed_passes=self.activity.failed_passes + 1)
-            if failure.worth_reporting(self._failures):
+            if self._setbacks.worth_reporting(policy.subject, failure, began):
                 await self._report(ctx, policy, failure.finding)
             raise
-        self._failures = 0
+        self._setbacks.clear(policy.subject)
         if not self.converger.elsewhere:
             await note_drivers(ctx.client, stack, self.converger.live, policy)
         return await self._report(ctx, policy, self.converger.refusal)
