@@ -1,6 +1,7 @@
 # make engine-images [REGISTRY=registry.example.com] [BASE=IMAGE] [BUILDER=docker] [BUILD_FLAGS=...]
 REGISTRY ?= localhost
-ENGINES := mariadb:11.8 openldap:2.6 postgresql:14.23 postgresql:16.14 postgresql:17.10 redis:7.2.11
+ENGINES := backup-tools:1 mariadb:11.8 openldap:2.6 redis:7.2.11 \
+	postgresql:14.23 postgresql:16.14 postgresql:17.10
 
 .PHONY: engine-images
 

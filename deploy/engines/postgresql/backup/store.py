@@ -54,9 +54,8 @@ class Store:
             write(path, text)
             options[option] = str(path)
         if target := settings.get("relay"):
-            from backup.relay import (
-                relay,
-            )  # asyncio is slow to load, and this runs for each segment
+            # Imported here since asyncio is slow to load, and this runs for each segment.
+            from backup.relay import relay
 
             options["repo1-storage-host"] = "127.0.0.1"
             options["repo1-storage-port"] = str(relay(*target))
