@@ -8,27 +8,19 @@ from the primary's own node, and so is on its side of any partition.
 Exits with 1 if two instances took writes at once.
 """
 
-import argparse
-import json
-import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from itertools import pairwise
-from pathlib import Path
 
-from forestay.local.processes import ProcessGroup
+from bench.drills import Site, chosen_faults, new_site, wait
 from tests.real import builds
-from tests.real.harness import CommandError, Images, RealCluster, obstacle, real_cache
 from tests.real.redis_clusters import Ack, Redis, example
-from tests.support import FORESTAY
 
 _SERVICE = "redis-redis"
-_WAIT_SECONDS = 120
 
 
 @contextmanager
@@ -77,19 +69,8 @@ class Outcome:
     """The old primary took a write that was sent after the new one had taken one."""
 
 
-def wait(what: str, holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(AssertionError, OSError, CommandError, LookupError):
-            if holds():
-                return
-        time.sleep(0.3)
-    raise TimeoutError(f"Waited {_WAIT_SECONDS} s for {what}")
-
-
-def is_whole(carts: Redis) -> bool:
-    path = "/apis/apps.kubeblocks.io/v1/namespaces/default/clusters/carts"
-    status = carts.cluster.control_plane.request("GET", path)["status"]
+def is_whole(site: Site, carts: Redis) -> bool:
+    status = site.status_of("carts")
     (primary,) = carts.primaries() or [""]
     heirs = [name for name in map(carts.pod, (0, 1)) if name != primary]
     told = (status["phase"], status["components"]["redis"]["heirs"]) == ("Running", heirs)
@@ -100,7 +81,7 @@ def is_whole(carts: Redis) -> bool:
     return told and linked and [(one["ip"], one["flags"]) for one in views] == [expected] * 3
 
 
-def strike(carts: Redis, fault: str) -> Outcome:
+def strike(site: Site, carts: Redis, fault: str) -> Outcome:
     (primary,) = carts.primaries()
     (replica,) = carts.pods().keys() - {primary}
     old, new = carts.service_of(primary), carts.service_of(replica)
@@ -116,7 +97,7 @@ def strike(carts: Redis, fault: str) -> Outcome:
         with FAULTS[fault](carts, primary):
             wait("writes to be taken again", writes_again)
         time.sleep(1)
-    wait("the Cluster to be whole", lambda: is_whole(carts))
+    wait("the Cluster to be whole", lambda: is_whole(site, carts))
     return judge(acks, carts.lost(), old, new)
 
 
@@ -133,11 +114,9 @@ def judge(acks: list[Ack], lost: list[Ack], old: str, new: str) -> Outcome:
     )
 
 
-def prepare(cluster: RealCluster, processes: ProcessGroup) -> None:
+def prepare(site: Site) -> None:
     """Redis on two nodes and a Sentinel on each of three."""
-    cluster.load(builds.engine(cluster.images, "redis"))
-    install = [*FORESTAY, "install", "--no-operator", "--kubeconfig", cluster.kubeconfig]
-    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    site.cluster.load(builds.engine(site.cluster.images, "redis"))
     hostname, required = "kubernetes.io/hostname", "requiredDuringSchedulingIgnoredDuringExecution"
     manifest = example("default", disableExporter=True)
     for component in manifest["spec"]["componentSpecs"]:
@@ -147,10 +126,7 @@ def prepare(cluster: RealCluster, processes: ProcessGroup) -> None:
     others = {"matchExpressions": [{"key": hostname, "operator": "NotIn", "values": ["node-3"]}]}
     affinity = manifest["spec"]["componentSpecs"][0]["schedulingPolicy"]["affinity"]
     affinity["nodeAffinity"] = {required: {"nodeSelectorTerms": [others]}}
-    cluster.kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
-    command = (*FORESTAY, "run", "--operators", "databases", "--namespace", "default")
-    environment = {"KUBECONFIG": str(cluster.kubeconfig)}
-    processes.spawn(command, cluster.directory / "operator.log", environment)
+    site.apply(manifest)
 
 
 def show(outcomes: dict[str, list[Outcome]]) -> None:
@@ -165,26 +141,13 @@ def show(outcomes: dict[str, list[Outcome]]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("faults", nargs="*", metavar="FAULT", help=f"of: {', '.join(FAULTS)}")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.faults) - FAULTS.keys():
-        parser.error(f"{unknown.pop()} is not one of: {', '.join(FAULTS)}")
-    if reason := obstacle():
-        parser.error(reason)
-    directory = Path(tempfile.mkdtemp(prefix="forestay-redis-loss-"))
-    print(f"Logs: {directory}", file=sys.stderr)
-    outcomes = defaultdict(list)
-    with (
-        RealCluster(directory, Images(real_cache() / "images")) as cluster,
-        closing(ProcessGroup()) as processes,
-    ):
-        prepare(cluster, processes)
-        carts = Redis(cluster, "default")
-        wait("the Cluster to be whole", lambda: is_whole(carts))
-        for fault in (arguments.faults or list(FAULTS)) * arguments.rounds:
-            outcomes[fault].append(outcome := strike(carts, fault))
+    faults, outcomes = chosen_faults(__doc__, FAULTS, rounds=3), defaultdict(list)
+    with new_site() as site:
+        prepare(site)
+        carts = Redis(site.cluster, "default")
+        wait("the Cluster to be whole", lambda: is_whole(site, carts))
+        for fault in faults:
+            outcomes[fault].append(outcome := strike(site, carts, fault))
             print(f"{fault}: {outcome}", file=sys.stderr, flush=True)
     show(outcomes)
     overlaps = sum(one.overlap for each in outcomes.values() for one in each)

@@ -5,20 +5,15 @@
 Exits with 1 if our database lost an acknowledged row, or had two instances take writes at once.
 """
 
-import argparse
 import statistics
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing
-from pathlib import Path
 
+from bench.drills import chosen_faults, new_site, wait
 from bench.failover import ledger
 from bench.failover.faults import FAULTS
-from bench.failover.stage import Database, Stage, wait
-from forestay.local.processes import ProcessGroup
-from tests.real.harness import Images, RealCluster, obstacle, real_cache
+from bench.failover.stage import Database, Stage
 
 _STEADY_SECONDS = 2.0
 # A write can still be acknowledged just after a fault, before it bites.
@@ -50,9 +45,9 @@ def audit(database: Database) -> tuple[int, int, int]:
     return len(acks), len(ledger.lost(acks, stored)), len(ledger.rivals(acks))
 
 
-def run(stage: Stage, names: list[str], rounds: int) -> bool:
+def run(stage: Stage, names: list[str]) -> bool:
     silences = defaultdict(list)
-    for name in names * rounds:
+    for name in names:
         stage.align()
         silences[name].append(pair := strike(stage, name))
         print(f"{name}: {pair[0]:.1f} s, bare {pair[1]:.1f} s", file=sys.stderr, flush=True)
@@ -72,23 +67,11 @@ def run(stage: Stage, names: list[str], rounds: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("faults", nargs="*", metavar="FAULT", help=f"of: {', '.join(FAULTS)}")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.faults) - FAULTS.keys():
-        parser.error(f"{unknown.pop()} is not one of: {', '.join(FAULTS)}")
-    if reason := obstacle():
-        parser.error(reason)
-    directory = Path(tempfile.mkdtemp(prefix="forestay-failover-"))
-    print(f"Logs: {directory}", file=sys.stderr)
-    with (
-        RealCluster(directory, Images(real_cache() / "images")) as cluster,
-        closing(ProcessGroup()) as processes,
-    ):
-        stage = Stage(cluster, processes)
+    faults = chosen_faults(__doc__, FAULTS, rounds=5)
+    with new_site() as site:
+        stage = Stage(site)
         try:
-            return 0 if run(stage, arguments.faults or list(FAULTS), arguments.rounds) else 1
+            return 0 if run(stage, faults) else 1
         finally:
             for database in stage.both:
                 database.writers.stop()

@@ -52,10 +52,10 @@ def api_server_stopped(stage: Stage) -> Iterator[None]:
 @contextmanager
 def operator_killed(stage: Stage) -> Iterator[None]:
     """And then the primary's pod is deleted."""
-    stage.kill_operator()
+    stage.site.kill_operator()
     with pod_deleted(stage):
         yield
-    stage.start_operator()
+    stage.site.start_operator()
 
 
 FAULTS = {

@@ -2,37 +2,18 @@
 
 import base64
 import json
-import subprocess
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from http.client import HTTPException
 
-import psycopg
-
+from bench.drills import Site, wait
 from bench.failover import bare
 from bench.failover.writers import Writers, connect
 from forestay.kube import Manifest
-from forestay.local.processes import ProcessGroup
 from tests.real import builds
-from tests.real.harness import CommandError, RealCluster
+from tests.real.harness import RealCluster
 from tests.real.postgresql import example
-from tests.support import FORESTAY
 
 DATABASE_NODES = ("node-1", "node-2")
 CLIENT_NODE = "node-3"
 _CORE = "/api/v1/namespaces/default"
-_WAIT_SECONDS = 180
-
-
-def wait(what: str, holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(psycopg.Error, OSError, HTTPException, CommandError, LookupError):
-            if holds():
-                return
-        time.sleep(0.3)
-    raise TimeoutError(f"Waited {_WAIT_SECONDS} s for {what}")
 
 
 class Database:
@@ -91,15 +72,11 @@ class Database:
 
 
 class Stage:
-    def __init__(self, cluster: RealCluster, processes: ProcessGroup) -> None:
-        self.cluster = cluster
-        self._processes = processes
-        self._environment = {"KUBECONFIG": str(cluster.kubeconfig)}
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.cluster = cluster = site.cluster
         cluster.load(image := builds.engine(cluster.images, "postgresql", "16"), on=DATABASE_NODES)
-        install = [*FORESTAY, "install", "--no-operator", "--kubeconfig", cluster.kubeconfig]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-        self.start_operator()
-        self._apply(_ours())
+        site.apply(_ours())
         wait("the Cluster to run", self._is_running)
 
         def read(what: str) -> Manifest:
@@ -109,22 +86,12 @@ class Stage:
         password = base64.b64decode(secret).decode()
         settings = read("configmaps/orders-postgresql-config")["metadata"]["annotations"]["config"]
         pod = read("pods/orders-postgresql-0")["spec"]
-        self._apply(*bare.manifests(image.name, password, json.loads(settings), pod))
+        site.apply(*bare.manifests(image.name, password, json.loads(settings), pod))
         self.ours = Database(cluster, "orders-postgresql", "orders-postgresql-postgresql", password)
         self.bare = Database(cluster, bare.NAME, bare.NAME, password)
         self.both = (self.ours, self.bare)
         for database in self.both:
             database.start_writing()
-
-    def start_operator(self) -> None:
-        command = (*FORESTAY, "run", "--operators", "databases", "--namespace", "default")
-        log = self.cluster.directory / "operator.log"
-        self._operator = self._processes.spawn(command, log, self._environment)
-
-    def kill_operator(self) -> None:
-        self._operator.kill()
-        self._operator.wait()
-        self.cluster.kubectl("delete", "lease", "forestay-databases")
 
     def settle(self) -> None:
         for database in self.both:
@@ -141,12 +108,7 @@ class Stage:
             )
 
     def _is_running(self) -> bool:
-        path = "/apis/apps.kubeblocks.io/v1/namespaces/default/clusters/orders"
-        return self.cluster.control_plane.request("GET", path)["status"]["phase"] == "Running"
-
-    def _apply(self, *manifests: Manifest) -> None:
-        listed = {"apiVersion": "v1", "kind": "List", "items": manifests}
-        self.cluster.kubectl("apply", "--filename=-", stdin=json.dumps(listed))
+        return self.site.status_of("orders")["phase"] == "Running"
 
 
 def _ours() -> Manifest:
