@@ -1,14 +1,9 @@
 from forestay.causes import Evidence, Finding
-from forestay.why.verdict import conclude, group, rank
+from forestay.why.verdict import conclude, group
 
 
 def finding(cause, subject="Pod/shop/a", **fields):
     return Finding(cause=cause, subject=subject, summary="It fails.", fix="Mend it.", **fields)
-
-
-def test_causes_come_before_symptoms_and_faults_before_notes():
-    findings = [finding("etcd-slow", severity="note"), finding("crash-loop"), finding("quota")]
-    assert [f.cause for f in rank(findings)] == ["quota", "crash-loop", "etcd-slow"]
 
 
 def test_pods_with_one_cause_are_one_finding_for_each_namespace():

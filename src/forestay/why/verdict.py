@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from forestay.causes import Finding
-from forestay.causes.catalogue import depth_of
 from forestay.causes.text import counted, listing
 
 MAX_EVIDENCE = 4
@@ -49,11 +48,6 @@ def conclude(
         findings=tuple(findings),
         timeline=tuple(timeline),
     )
-
-
-def rank(findings: Iterable[Finding]) -> list[Finding]:
-    """Faults before notes, and causes before what follows from them. Ties keep their order."""
-    return sorted(findings, key=lambda f: (f.severity == "note", depth_of(f.cause)))
 
 
 def group(findings: Iterable[Finding]) -> list[Finding]:
