@@ -92,7 +92,8 @@ class Keeper:
         with self._noting_obstacles():
             await keep_records(self._group(), has_data=bool(claims))
         may_start = may_start and not progress.obstacle
-        seen = progress.observation = await engine.observe(self._group())
+        observed = self._group()
+        seen = progress.observation = await engine.observe(observed)
         roles = None if engine.labels_itself else seen.roles
         await mark_pods(self._client, self._plan, self._holdings(), roles, self._owners)
         with self._noting_obstacles():
@@ -100,7 +101,13 @@ class Keeper:
         pods = self._group().pods
         if progress.provisioned and not any(map(is_handing_over, pods.values())):
             progress.unsound = seen.unsound
-        progress.available = {name for name, pod in pods.items() if self._is_available(pod)}
+        # The engine has not judged a pod that turned ready while it was looking.
+        judged = {pod.metadata.uid for pod in observed.serving}
+        progress.available = {
+            name
+            for name, pod in pods.items()
+            if pod.metadata.uid in judged and self._is_available(pod)
+        }
         with self._noting_obstacles():
             await self._admit()
         joined = set(progress.members) if progress.provisioned else progress.available

@@ -21,13 +21,16 @@ PSQL = (
     'psql -XAtq -v ON_ERROR_STOP=1 --username=postgres --dbname=postgres --command="$SQL"'
 )
 _SCRIPT = f"df -Pk /var/lib/postgresql | tail -1; {PSQL} 2>/dev/null || true"
+# `pending_restart` stays on for a setting that was added to the file and then taken out again.
 _QUERY = f"""
 select json_build_object(
   'version', split_part(current_setting('server_version'), ' ', 1),
   'marker', coalesce(current_setting('{MARKER}', true), ''),
   'fixed', (select json_object_agg(name, setting) from pg_settings
             where name = any('{{{",".join(ON_COMMAND_LINE)}}}')),
-  'pending', array(select lower(name) from pg_settings where pending_restart order by 1),
+  'pending', array(select lower(name) from pg_settings where pending_restart
+                   and (source = 'configuration file'
+                        or lower(name) in (select lower(name) from pg_file_settings)) order by 1),
   'overridden', array(select lower(name) from pg_file_settings
                       where sourcefile like '%/postgresql.auto.conf' order by 1),
   'oldest_wal', (select coalesce(min(substr(name, 9)), '') from pg_ls_waldir()
