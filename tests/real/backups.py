@@ -118,9 +118,9 @@ class Backups:
         assert not await self.db.uids(kinds.PERSISTENT_VOLUME_CLAIM, name)
 
     async def fails_to_restore(self, name, *texts):
-        """It says why, and no server has ever run."""
+        """It says why, and no server that holds data has ever run."""
         await self.db.stalled("The restore failed", *texts, name=name)
-        selector = f"{labels.INSTANCE}={name}"
+        selector = f"{labels.INSTANCE}={name},{labels.COMPONENT}!=redis-sentinel"
         for pod in await self.client.list(kinds.POD, self.namespace, labels=selector):
             assert not any(one["ready"] for one in pod["status"].get("containerStatuses", ()))
 
