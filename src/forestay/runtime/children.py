@@ -195,12 +195,14 @@ class Children:
                 )
             log.info("Repairing a changed object", object=kind.subject(live.key), by=by)
         if intruders and not shared:
-            metadata = {
+            metadata: Manifest = {
                 "resourceVersion": live.metadata.resource_version,
                 "managedFields": managed_fields,
-                # If we end before the apply, nothing else would show that it is still due.
-                "annotations": {APPLIED_HASH: None},
             }
+            # If we end before the apply, nothing else would show that it is still due. On roles and
+            # bindings the changed list shows it, and this would count as granting what is in it.
+            if kind.group != kinds.ROLE.group:
+                metadata["annotations"] = {APPLIED_HASH: None}
             await self._client.patch(
                 kind, live.key.name, live.key.namespace, {"metadata": metadata}
             )
