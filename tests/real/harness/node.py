@@ -110,7 +110,8 @@ class Node:
 
     def _start_init(self) -> subprocess.Popen[str]:
         unshare = ("unshare", *_NEW_NAMESPACES, "--fork", "--kill-child", "--mount-proc")
-        init = (sys.executable, "-I", "-S", _INIT)
+        # Under nohup, containerd would inherit an ignored SIGHUP, and could not be restarted by it.
+        init = ("env", "--default-signal", sys.executable, "-I", "-S", _INIT)
         return subprocess.Popen(
             ["sh", "-c", _JOIN_CGROUPS, "sh", *self._cgroups, "--", *unshare, *init],
             stdin=subprocess.PIPE,
