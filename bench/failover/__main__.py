@@ -68,6 +68,8 @@ def run(stage: Stage, names: list[str]) -> bool:
 
 def main() -> int:
     faults = chosen_faults(__doc__, FAULTS, rounds=5)
+    # Kubelets and kube-proxy take up to a minute to watch again, which would skew the next fault.
+    faults.sort(key=lambda name: name == "api-server-stopped")
     with new_site() as site:
         stage = Stage(site)
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from bench.drills import wait
 from bench.failover.stage import Stage
 
 # Half as long again as Patroni's lock lasts.
@@ -13,8 +14,13 @@ _API_OUTAGE_SECONDS = 30
 
 @contextmanager
 def pod_deleted(stage: Stage) -> Iterator[None]:
-    for name in [database.primary for database in stage.both]:
-        stage.cluster.control_plane.request("DELETE", f"/api/v1/namespaces/default/pods/{name}")
+    request, pods = stage.cluster.control_plane.request, "/api/v1/namespaces/default/pods"
+    names = [database.primary for database in stage.both]
+    doomed = {request("DELETE", f"{pods}/{name}")["metadata"]["uid"] for name in names}
+    wait(
+        "the kubelet to stop the pods",
+        lambda: doomed.isdisjoint(pod["metadata"]["uid"] for pod in request("GET", pods)["items"]),
+    )
     yield
 
 
