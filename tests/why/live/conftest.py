@@ -1,4 +1,4 @@
-from tests.databases.conftest import db
+from tests.databases.conftest import db, launch
 from tests.gpu.conftest import bare_gpu, gpu
 
-__all__ = ["bare_gpu", "db", "gpu"]
+__all__ = ["bare_gpu", "db", "gpu", "launch"]
