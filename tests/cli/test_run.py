@@ -1,6 +1,7 @@
 """`forestay run` with every operator in one process, as after `install --no-operator`."""
 
 import aiohttp
+import pytest
 
 from forestay.databases.api import kinds as databases
 from forestay.gpu.registry import vendors
@@ -11,6 +12,7 @@ from tests.real import CHECKOUT
 from tests.support import eventually, settle_crds
 
 
+@pytest.mark.slow
 async def test_both_operators_take_up_crds_that_come_later_share_probes_and_stop(
     client, forestay, simulator, namespace
 ):

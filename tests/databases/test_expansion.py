@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from forestay.databases.api import kinds as api
 from forestay.kube import kinds
 from forestay.kube.times import timestamp
@@ -137,6 +139,7 @@ async def file_system_fails(db):
     )
 
 
+@pytest.mark.slow
 async def test_what_goes_wrong_on_the_way_is_named(db):
     """Each has its own Cluster. They run at once, since two of them wait out a grace period."""
     stories = (unbound, no_resizer, provider_refuses, only_when_detached, file_system_fails)

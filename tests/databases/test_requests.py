@@ -158,9 +158,8 @@ async def test_a_change_that_was_stored_but_not_noted_is_not_applied_again(db, c
     assert (await component(db))["replicas"] == 3
 
 
-@pytest.mark.parametrize(
-    ("seed", "rounds"), [(1, 4), *(pytest.param(n, 20, marks=pytest.mark.slow) for n in (2, 3))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "rounds"), [(1, 4), (2, 20), (3, 20)])
 async def test_random_requests_cancels_and_kills_all_end_and_apply_once(db, seed, rounds):
     chance, made, patient = random.Random(seed), [], {"preConditionDeadlineSeconds": 3}
     await db.running()

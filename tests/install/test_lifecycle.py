@@ -178,6 +178,7 @@ async def test_each_route_leaves_the_others_operator_alone_and_follows_its_unins
     assert await client.find(kinds.DEPLOYMENT, ACCOUNT, NAMESPACE)
 
 
+@pytest.mark.slow
 async def test_a_second_install_keeps_the_namespace_and_values_and_drops_what_is_switched_off(
     client, forestay
 ):

@@ -43,6 +43,7 @@ def local(cluster, tmp_path):
 
 
 @pytest.mark.cluster
+@pytest.mark.slow
 async def test_up_break_mend_and_down_over_what_a_crash_left(local, cluster):
     (cluster.directory / "etcd").mkdir(parents=True)
     (cluster.directory / "pid").write_text(str(os.getpid()))

@@ -67,6 +67,7 @@ async def test_pods_reach_a_service_by_name_until_their_nodes_are_parted(
     await eventually(visit, lambda page: page == "hello")
 
 
+@pytest.mark.slow
 async def test_host_paths_lead_to_the_node_and_not_to_the_machine(cluster, client, namespace):
     name = f"written-{uuid.uuid4().hex}"
     paths = [f"{directory}/{name}" for directory in ("/etc", "/usr/local", "/run", "/dev")]

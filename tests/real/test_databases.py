@@ -70,6 +70,7 @@ async def test_a_directory_is_refused_until_its_volume_is_mounted_then_grows_and
     await check_entries()
 
 
+@pytest.mark.slow
 async def test_mariadb_keeps_its_rows_through_every_request(
     db, cluster, namespace, shared, engine_image, moved
 ):

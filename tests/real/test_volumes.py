@@ -35,6 +35,7 @@ async def grown_to(client, namespace, size):
     )
 
 
+@pytest.mark.slow
 async def test_a_volume_grows_under_its_pod_after_too_much_was_refused(cluster, client, namespace):
     await client.create(storage_class(namespace, maxSize="10Gi"))
     await client.create(pods.claim(namespace, "1Gi", namespace))

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from forestay.gpu.control.survey import GRACE, LOST_SINCE
 from forestay.kube import kinds
 from forestay.kube.times import timestamp
@@ -69,6 +71,7 @@ async def test_faults_of_a_running_node(gpu, simulator):
     await gpu.until_state("ready")
 
 
+@pytest.mark.slow
 async def test_a_node_that_keeps_rebooting_is_told_with_the_count(gpu, simulator):
     await gpu.bring_up()
     for count in ("1 time", "2 times"):
@@ -106,6 +109,7 @@ async def test_a_paused_or_failed_mig_change_is_not_ready(gpu, simulator):
     assert (await gpu.condition()).status == "False"
 
 
+@pytest.mark.slow
 async def test_lost_discovery_labels_wait_out_a_grace_period(gpu, client, simulator):
     node = nvidia.node("gpu-0")
     node["metadata"]["labels"][f"{DEPLOY}dcgm"] = "false"

@@ -1,5 +1,7 @@
 """What is said of a policy that cannot be acted on, and what is left untouched meanwhile."""
 
+import pytest
+
 from forestay.gpu.plan import Defaults
 from forestay.kube import Kind, kinds
 from forestay.local import nodes
@@ -51,6 +53,7 @@ async def test_a_bad_spec_stalls_and_changes_nothing_while_nodes_are_still_watch
     assert not condition_of(await gpu.until_state("ready"), "Stalled")
 
 
+@pytest.mark.slow
 async def test_a_recorded_default_outlasts_a_new_built_in_one(gpu, client):
     await gpu.bring_up()
     name = Defaults.config_map("nvidia")

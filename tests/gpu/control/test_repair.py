@@ -77,6 +77,7 @@ async def test_an_install_that_is_killed_half_way_is_finished_by_the_next_proces
     assert len(await gpu.pod_ids(DRIVER, TOOLKIT, PLUGIN)) == 3
 
 
+@pytest.mark.slow
 async def test_the_operator_outlives_its_crd_and_takes_the_stack_back(gpu, client):
     await gpu.bring_up()
     await client.delete(kinds.CUSTOM_RESOURCE_DEFINITION, POLICIES.resource)

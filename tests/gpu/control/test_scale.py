@@ -11,6 +11,7 @@ from tests.gpu.harness import NAMESPACE, cluster_policy
 from tests.support import eventually
 
 
+@pytest.mark.slow
 async def test_many_nodes_breaking_at_once_are_one_finding_from_a_few_logs(gpu, client, simulator):
     count = BURST + 12
     gpu.start()

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 from contextlib import asynccontextmanager
 
+import pytest
 import yaml
 
 from forestay.kube import kinds, read_manifests
@@ -136,6 +137,7 @@ async def test_no_second_stack_is_made_beside_one_in_another_namespace(gpu, clie
     assert not await client.list(kinds.DAEMON_SET, NAMESPACE)
 
 
+@pytest.mark.slow
 async def test_an_adopted_policy_survives_helm_uninstall(gpu, client, control_plane, tmp_path):
     def helm(*arguments):
         command = [program("helm", pinned=True), "--kubeconfig", control_plane.kubeconfig]

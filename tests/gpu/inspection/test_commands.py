@@ -2,12 +2,14 @@
 
 import json
 
+import pytest
 import yaml
 
 from forestay.local.operands import nvidia
 from tests.gpu.harness import DRIVER, PLUGIN, cluster_policy
 
 
+@pytest.mark.slow
 async def test_status_draws_nodes_by_component_and_follows_them(gpu, simulator, forestay):
     await gpu.bring_up(nvidia.node("gpu-0"), nvidia.node("gpu-1"))
     watching = forestay("gpu", "status", "-w")
@@ -28,6 +30,7 @@ async def test_status_draws_nodes_by_component_and_follows_them(gpu, simulator, 
     assert (broken["components"]["driver"], broken["components"]["dcgm"]) == ("failed", "off")
 
 
+@pytest.mark.slow
 async def test_plan_shows_changes_and_restarts_and_makes_none(gpu, tmp_path):
     async def plan(*flags, **spec):
         (tmp_path / "policy.yaml").write_text(yaml.safe_dump(cluster_policy(**spec)))

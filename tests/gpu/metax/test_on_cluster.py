@@ -38,6 +38,7 @@ async def marks(gpu):
     return {key for key in (await gpu.node(NODE)).metadata.labels if key.startswith(metax.PREFIX)}
 
 
+@pytest.mark.slow
 async def test_the_vendors_manifests_are_accepted_every_way_and_reach_ready(
     bare_gpu, kubectl, shared
 ):

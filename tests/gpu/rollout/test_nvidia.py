@@ -59,6 +59,7 @@ async def test_a_rollout_passes_every_state_in_at_most_30_writes_a_node_and_then
     assert not everywhere
 
 
+@pytest.mark.slow
 async def test_a_node_names_the_job_and_the_budget_that_it_waits_for(gpu, client, namespace):
     (port,) = free_ports(1)
     gpu.start("--metrics-address", f"127.0.0.1:{port}")

@@ -1,5 +1,6 @@
 """Chains under Forestay's own operators, with simulated nodes."""
 
+import pytest
 from msgspec.structs import replace
 
 from forestay.local.operands import metax, nvidia
@@ -33,6 +34,7 @@ async def with_and_without_our_conditions(client, target):
     return explain(snapshot).verdict, explain(replace(snapshot, objects=objects)).verdict
 
 
+@pytest.mark.slow
 async def test_a_gpu_policy_leads_to_the_one_operand_that_holds_up_the_rest(gpu, client, simulator):
     await gpu.bring_up(nvidia.node("gpu-0"), metax.node("metax-0"))
     await client.create(CLUSTER_OPERATOR)
