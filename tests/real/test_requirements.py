@@ -33,8 +33,9 @@ def test_cgroup_v2_is_named_with_the_way_around_it(as_root_on_linux, monkeypatch
 
 @pytest.mark.parametrize(("required", "status", "outcome"), [("", 0, "skipped"), ("1", 1, "error")])
 def test_a_skip_is_a_failure_where_real_tests_are_required(required, status, outcome):
+    arguments = ["-p", "no:cacheprovider", "-m", "real", "tests/real/test_volumes.py"]
     result = subprocess.run(
-        [sys.executable, "-c", AS_A_USER, "-p", "no:cacheprovider", "tests/real/test_volumes.py"],
+        [sys.executable, "-c", AS_A_USER, *arguments],
         cwd=CHECKOUT,
         env={**os.environ, "FORESTAY_REQUIRE_REAL": required},
         capture_output=True,
