@@ -79,8 +79,8 @@ async def cost_at_rest(pod: Pod) -> Cost:
 
 
 class Bench:
-    def __init__(self, plane: ControlPlane, client: Client, seen: Cache[Greeting]) -> None:
-        self._plane, self._client, self._seen = plane, client, seen
+    def __init__(self, plane: ControlPlane, client: Client) -> None:
+        self._plane, self._client = plane, client
         self._numbers = itertools.count()
 
     async def measure(self, operator: str, objects: int) -> tuple[Cost, Cost]:
@@ -90,11 +90,14 @@ class Bench:
             self._client.create(greetings.greeting(namespace, f"greeting-{number}"))
             for number in range(objects)
         )
-        with Pod(self._plane, operator, command_of(operator)) as pod:
-            await eventually(
-                lambda: not pod.running or self._finished() == objects, timeout=60 + objects / 10
-            )
-            work = await cost_at_rest(pod)
+        observer = Manager(self._client, "bench", "default", election=None)
+        seen = observer.cache(GREETING, Greeting, namespace=namespace)
+        async with observer.running():
+            with Pod(self._plane, operator, command_of(operator)) as pod:
+                await eventually(
+                    lambda: not pod.running or _finished(seen) == objects, timeout=60 + objects / 10
+                )
+                work = await cost_at_rest(pod)
         with Pod(self._plane, operator, command_of(operator)) as pod:
             restart = await cost_at_rest(pod)
         _, wrong = await greetings.read(self._client, namespace)
@@ -112,9 +115,6 @@ class Bench:
                 costs.append(await cost_at_rest(pod))
         return costs[1].cpu_seconds - costs[0].cpu_seconds, costs[1].peak_mib - costs[0].peak_mib
 
-    def _finished(self) -> int:
-        return sum(item.status.observed_generation > 0 for item in self._seen.values())
-
     async def _remove(self, namespace: str) -> None:
         """Straight from etcd: through the API it would take as long as the benchmark."""
         for resource in ("configmaps", f"{GREETING.group}/{GREETING.plural}"):
@@ -123,7 +123,11 @@ class Bench:
             self._plane.etcd(
                 "kv/deleterange", {name: base64.b64encode(k).decode() for name, k in keys.items()}
             )
-        await eventually(lambda: not self._seen.values())
+        await eventually(lambda: self._client.list(GREETING, view=Greeting), lambda left: not left)
+
+
+def _finished(seen: Cache[Greeting]) -> int:
+    return sum(item.status.observed_generation > 0 for item in seen.values())
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -162,18 +166,16 @@ async def compare(bench: Bench, operators: list[str], objects: int, rounds: int)
 async def run(plane: ControlPlane, operators: list[str], sizes: list[int], rounds: int) -> None:
     async with connect(plane.kubeconfig) as client:
         await greetings.install(client)
-        observer = Manager(client, "bench", "default", election=None)
-        bench = Bench(plane, client, observer.cache(GREETING, Greeting))
-        async with observer.running():
-            costs = [await compare(bench, operators, objects, rounds) for objects in sizes]
-            print()
-            if OURS in operators and len(sizes) > 1:
-                times = sizes[-1] / sizes[0]
-                growth = costs[-1][OURS].cpu_seconds / costs[0][OURS].cpu_seconds
-                judge(f"CPU for {times:g} times the objects", growth, times * MAX_GROWTH)
-            if OURS in operators:
-                cpu_seconds, mib = await bench.cost_of_kubeconfig()
-                print(f"A kubeconfig adds {cpu_seconds:.2f} CPU s and {mib:.0f} MiB.")
+        bench = Bench(plane, client)
+        costs = [await compare(bench, operators, objects, rounds) for objects in sizes]
+        print()
+        if OURS in operators and len(sizes) > 1:
+            times = sizes[-1] / sizes[0]
+            growth = costs[-1][OURS].cpu_seconds / costs[0][OURS].cpu_seconds
+            judge(f"CPU for {times:g} times the objects", growth, times * MAX_GROWTH)
+        if OURS in operators:
+            cpu_seconds, mib = await bench.cost_of_kubeconfig()
+            print(f"A kubeconfig adds {cpu_seconds:.2f} CPU s and {mib:.0f} MiB.")
 
 
 def main() -> None:
