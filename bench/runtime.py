@@ -16,6 +16,8 @@ import statistics
 import subprocess
 import sys
 import venv
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,8 +85,11 @@ class Bench:
         self._plane, self._client = plane, client
         self._numbers = itertools.count()
 
-    async def measure(self, operator: str, objects: int) -> tuple[Cost, Cost]:
-        """The cost of the work, and of a restart after it."""
+    @asynccontextmanager
+    async def worked(
+        self, operator: str, command: list[str | Path], objects: int
+    ) -> AsyncIterator[Pod]:
+        """Gives the operator once it has served that many new objects, and then checks them."""
         namespace = await create_namespace(self._client, f"run-{next(self._numbers)}")
         await greetings.in_parallel(
             self._client.create(greetings.greeting(namespace, f"greeting-{number}"))
@@ -93,18 +98,24 @@ class Bench:
         observer = Manager(self._client, "bench", "default", election=None)
         seen = observer.cache(GREETING, Greeting, namespace=namespace)
         async with observer.running():
-            with Pod(self._plane, operator, command_of(operator)) as pod:
+            with Pod(self._plane, operator, command) as pod:
                 await eventually(
                     lambda: not pod.running or _finished(seen) == objects, timeout=60 + objects / 10
                 )
-                work = await cost_at_rest(pod)
-        with Pod(self._plane, operator, command_of(operator)) as pod:
-            restart = await cost_at_rest(pod)
+                yield pod
         _, wrong = await greetings.read(self._client, namespace)
         if wrong:
             sys.exit(f"{operator} left {len(wrong)} objects wrong, as {wrong[0]}")
         await self._remove(namespace)
-        return work, restart
+
+    async def measure(self, operator: str, objects: int) -> tuple[Cost, Cost]:
+        """The cost of the work, and of a restart after it."""
+        command = command_of(operator)
+        async with self.worked(operator, command, objects) as first:
+            work = await cost_at_rest(first)
+            first.stop()
+            with Pod(self._plane, operator, command) as second:
+                return work, await cost_at_rest(second)
 
     async def cost_of_kubeconfig(self) -> tuple[float, float]:
         """The CPU seconds and MiB that it adds to a start with no objects."""

@@ -1,0 +1,55 @@
+"""Where the runtime's CPU goes, beside the bare loop's, on the work of `bench.runtime`."""
+
+import argparse
+import asyncio
+import json
+import signal
+from collections import Counter
+from pathlib import Path
+
+from bench import greetings
+from bench.measure import control_plane, machine
+from bench.runtime import FLOOR, OURS, Bench, command_of
+from forestay.kube import connect
+from forestay.local.control_plane import ControlPlane
+from tests.support import eventually
+
+_SAMPLER = Path(__file__).parent / "operators" / "sampled.py"
+
+
+async def profile(bench: Bench, operator: str, objects: int) -> Counter[str]:
+    python, *script = command_of(operator)
+    async with bench.worked(operator, [python, _SAMPLER, *script], objects) as pod:
+        before = len(pod.log)
+        pod.process.send_signal(signal.SIGUSR1)
+        line = await eventually(lambda: pod.log[before:], lambda text: text.endswith("}\n"))
+    return Counter(json.loads(line.splitlines()[-1]))
+
+
+async def run(plane: ControlPlane, objects: int, rounds: int) -> None:
+    totals: dict[str, Counter[str]] = {OURS: Counter(), FLOOR: Counter()}
+    async with connect(plane.kubeconfig) as client:
+        await greetings.install(client)
+        bench = Bench(plane, client)
+        for _ in range(rounds):
+            for operator, total in totals.items():
+                total.update(await profile(bench, operator, objects))
+    ours, floor = totals.values()
+    print(f"{f'Mean CPU s for {objects:,} objects':34}{OURS:>9}{FLOOR:>9}")
+    for part, _ in (ours + floor).most_common():
+        print(f"{part:34}{ours[part] / rounds:9.3f}{floor[part] / rounds:9.3f}")
+    print(f"{'all':34}{ours.total() / rounds:9.3f}{floor.total() / rounds:9.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.hotspots", description=__doc__)
+    parser.add_argument("--objects", type=int, default=1000, help="default: 1000")
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    options = parser.parse_args()
+    print(machine())
+    with control_plane() as plane:
+        asyncio.run(run(plane, options.objects, options.rounds))
+
+
+if __name__ == "__main__":
+    main()
