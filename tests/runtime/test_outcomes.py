@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from forestay.causes import Finding
-from forestay.kube import kinds
-from forestay.runtime import Blocked, Done, Finalizer, Waiting
+from forestay.kube import ApiError, kinds
+from forestay.runtime import Blocked, Done, Finalizer, Waiting, setbacks
 from tests.runtime.widgets import WIDGET, Widget, WidgetStatus, config_map, definition, widget
 from tests.support import eventually, install_crds, stays
 
@@ -123,6 +123,24 @@ async def test_a_failing_pass_stalls_its_object_and_no_other(
         await widgets("Ready", name="other")
         assert sample(manager, f"controller_runtime_{metric}") >= 1
     assert "hunter2" not in str(stalled)
+
+
+async def test_requests_that_fail_slowly_stall_before_ten_tries_but_not_on_the_first(
+    client, operate, widgets, monkeypatch
+):
+    monkeypatch.setattr(setbacks, "PATIENCE", 0.1)
+    stalled_before = []
+
+    async def slow_to_fail(item, ctx):
+        stalled_before.append(any(c.status == "True" for c in item.status.conditions))
+        await asyncio.sleep(0.15)
+        raise ApiError(500, "the webhook did not answer")
+
+    await client.create(widget())
+    async with operate(slow_to_fail):
+        await widgets("Stalled", "RequestFailed")
+        await eventually(lambda: len(stalled_before) > 2)
+    assert stalled_before[:3] == [False, False, True]
 
 
 async def test_a_value_that_the_schema_let_through_stalls_and_touches_nothing(

@@ -16,6 +16,7 @@ from forestay.runtime.logs import Logger
 from forestay.runtime.metrics import Metrics
 from forestay.runtime.outcome import Blocked, Done, Outcome, Waiting
 from forestay.runtime.queue import Queue
+from forestay.runtime.setbacks import Setbacks
 from forestay.runtime.standings import Standings
 from forestay.runtime.status import StatusWriter
 from forestay.runtime.turns import Turn
@@ -82,6 +83,7 @@ class Controller(Generic[T]):
         self._metrics.active_workers.set_function(lambda: self._queue.busy)
         self._children = Children(host.client, host.name)
         self._status = StatusWriter(host.client, cache)
+        self._setbacks = Setbacks()
         self._standings = Standings(
             name, cache.kind, self._metrics.standings, host.events if report else None
         )
@@ -190,6 +192,7 @@ class Controller(Generic[T]):
         except Exception as error:
             return await self._fail(item, context, classify(error, subject))
         self._queue.forget(key)
+        self._setbacks.clear(key)
         if after is None:
             return "success"
         self._queue.add(key, after=after)
@@ -262,8 +265,7 @@ class Controller(Generic[T]):
 
     async def _fail(self, item: Resource, context: Context, failure: Failure) -> str:
         key, metrics = item.key, self._metrics
-        earlier = self._queue.failures(key)
-        if failure.kind == "crash" and not earlier:
+        if failure.kind == "crash" and not self._queue.failures(key):
             log.exception("A reconcile crashed", controller=self.name, object=key)
         counter = {
             "terminal": metrics.terminal_errors,
@@ -272,9 +274,9 @@ class Controller(Generic[T]):
         }.get(failure.kind)
         if counter:
             counter.inc()
-        reported = failure.worth_reporting(earlier) and await self._report_failure(
-            item, context, Blocked(failure.finding)
-        )
+        # From now, not from the start of the pass, which may have spent its time on good work.
+        lasts = self._setbacks.worth_reporting(key, failure, time.monotonic())
+        reported = lasts and await self._report_failure(item, context, Blocked(failure.finding))
         if failure.kind != "terminal" or not reported:
             self._queue.retry(key)
         if failure.kind == "conflict":
@@ -296,5 +298,6 @@ class Controller(Generic[T]):
 
     def _forget(self, key: Key) -> None:
         self._queue.drop(key)
+        self._setbacks.clear(key)
         self._status.forget(key)
         self._standings.forget(key)

@@ -9,9 +9,6 @@ from forestay.kube.errors import first_error
 from forestay.runtime.cache import Malformed
 from forestay.runtime.outcome import Obstacle
 
-# Conflicts and outages are routine; they reach the status once they have lasted a few seconds.
-_ROUTINE_FAILURES = 9
-
 
 class PassTimeout(Exception):
     """The pass ran past its controller's deadline."""
@@ -22,9 +19,6 @@ class Failure:
     finding: Finding
     kind: Literal["conflict", "error", "terminal", "timeout", "crash"]
     routine: bool = False
-
-    def worth_reporting(self, earlier_failures: int) -> bool:
-        return not self.routine or earlier_failures >= _ROUTINE_FAILURES
 
 
 def classify(raised: Exception, subject: str) -> Failure:

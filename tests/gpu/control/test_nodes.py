@@ -6,14 +6,13 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from forestay.gpu.control import setbacks
 from forestay.gpu.control.assessor import Assessment
 from forestay.gpu.control.nodes import WORKERS, NodeController
 from forestay.gpu.plan import Marks
 from forestay.gpu.views import FleetNode, OperandPod
 from forestay.kube import ApiError, kinds
 from forestay.kube.errors import error_from_status
-from forestay.runtime import Manager
+from forestay.runtime import Manager, setbacks
 from tests.gpu.health import builders
 
 FLEET = 100

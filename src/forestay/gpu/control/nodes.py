@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from forestay.gpu import marks
 from forestay.gpu.control.assessor import Assessment, Assessor
 from forestay.gpu.control.evidence import Evidence
-from forestay.gpu.control.setbacks import Setbacks
 from forestay.gpu.control.survey import LOST_SINCE
 from forestay.gpu.health import reboots
 from forestay.gpu.health.chain import Judgement
@@ -23,6 +22,7 @@ from forestay.kube.times import timestamp
 from forestay.kube.views import Node
 from forestay.runtime import Blocked, Cache, Context, Done, Manager, Outcome, Waiting
 from forestay.runtime.failures import Failure, classify
+from forestay.runtime.setbacks import Setbacks
 
 WORKERS = 8
 # A start passes through many components. Only one that takes this long is worth its own write.

@@ -9,7 +9,6 @@ from forestay.gpu.control.departure import inherited_finalizer
 from forestay.gpu.control.evidence import Evidence
 from forestay.gpu.control.guard import note_drivers
 from forestay.gpu.control.publisher import Publisher
-from forestay.gpu.control.setbacks import Setbacks
 from forestay.gpu.control.workloads import Workloads
 from forestay.gpu.declaration import Declaration, in_force
 from forestay.gpu.health.report import NODE, Report
@@ -20,6 +19,7 @@ from forestay.kube import kinds
 from forestay.runtime import Blocked, Context, Done, Manager, Outcome, Waiting
 from forestay.runtime.failures import classify
 from forestay.runtime.rivals import Lease, LeaseWatch, Standing
+from forestay.runtime.setbacks import Setbacks
 
 # Nodes change in bursts, and one pass can tell of many.
 GATHER = 0.05
