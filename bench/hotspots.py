@@ -1,4 +1,4 @@
-"""Where the runtime's CPU goes, beside the bare loop's, on the work of `bench.runtime`."""
+"""Where the runtime's CPU or memory goes, beside the bare loop's, on the work of `bench.runtime`."""
 
 import argparse
 import asyncio
@@ -15,40 +15,43 @@ from forestay.local.control_plane import ControlPlane
 from tests.support import eventually
 
 _SAMPLER = Path(__file__).parent / "operators" / "sampled.py"
+_ROWS = 24
 
 
-async def profile(bench: Bench, operator: str, objects: int) -> Counter[str]:
+async def profile(bench: Bench, operator: str, objects: int, memory: bool) -> Counter[str]:
     python, *script = command_of(operator)
-    async with bench.worked(operator, [python, _SAMPLER, *script], objects) as pod:
+    flags = ["-X", "tracemalloc"] if memory else []
+    async with bench.worked(operator, [python, *flags, _SAMPLER, *script], objects) as pod:
         before = len(pod.log)
         pod.process.send_signal(signal.SIGUSR1)
         line = await eventually(lambda: pod.log[before:], lambda text: text.endswith("}\n"))
     return Counter(json.loads(line.splitlines()[-1]))
 
 
-async def run(plane: ControlPlane, objects: int, rounds: int) -> None:
+async def run(plane: ControlPlane, objects: int, rounds: int, memory: bool) -> None:
     totals: dict[str, Counter[str]] = {OURS: Counter(), FLOOR: Counter()}
     async with connect(plane.kubeconfig) as client:
         await greetings.install(client)
         bench = Bench(plane, client)
         for _ in range(rounds):
             for operator, total in totals.items():
-                total.update(await profile(bench, operator, objects))
+                total.update(await profile(bench, operator, objects, memory))
     ours, floor = totals.values()
-    print(f"{f'Mean CPU s for {objects:,} objects':34}{OURS:>9}{FLOOR:>9}")
-    for part, _ in (ours + floor).most_common():
-        print(f"{part:34}{ours[part] / rounds:9.3f}{floor[part] / rounds:9.3f}")
-    print(f"{'all':34}{ours.total() / rounds:9.3f}{floor.total() / rounds:9.3f}")
+    print(f"{OURS:>9}{FLOOR:>9}  mean {'MiB' if memory else 'CPU s'} for {objects:,} objects")
+    for part, _ in (ours + floor).most_common(_ROWS):
+        print(f"{ours[part] / rounds:9.3f}{floor[part] / rounds:9.3f}  {part}")
+    print(f"{ours.total() / rounds:9.3f}{floor.total() / rounds:9.3f}  all")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.hotspots", description=__doc__)
     parser.add_argument("--objects", type=int, default=1000, help="default: 1000")
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    parser.add_argument("--memory", action="store_true", help="what is held at the end")
     options = parser.parse_args()
     print(machine())
     with control_plane() as plane:
-        asyncio.run(run(plane, options.objects, options.rounds))
+        asyncio.run(run(plane, options.objects, options.rounds, options.memory))
 
 
 if __name__ == "__main__":

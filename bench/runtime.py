@@ -67,11 +67,13 @@ def command_of(operator: str) -> list[str | Path]:
 
 
 async def cost_at_rest(pod: Pod) -> Cost:
-    """Waits until it has opened a watch and then all but stopped using the CPU."""
-    await eventually(
-        lambda: not pod.running or any(r.verb == "watch" for r in pod.audit.requests(pod.user)),
-        timeout=120,
-    )
+    """Waits until it watches the Greetings and has all but stopped using the CPU."""
+
+    def watches() -> bool:
+        requests = pod.audit.requests(pod.user)
+        return any((r.verb, r.resource) == ("watch", GREETING.plural) for r in requests)
+
+    await eventually(lambda: not pod.running or watches(), timeout=120)
     before = -1.0
     while pod.cpu_seconds - before > _IDLE_CPU_SECONDS:
         before = pod.cpu_seconds
