@@ -1,4 +1,4 @@
-"""Where the runtime's CPU or memory goes, beside the bare loop's, on the work of `bench.runtime`."""
+"""Where the runtime's CPU or memory goes, beside the bare loop's, under `bench.runtime`'s work."""
 
 import argparse
 import asyncio
