@@ -182,7 +182,7 @@ async def test_after_a_full_stop_the_newest_copy_leads_and_never_an_empty_one(
             timeout=60,
         )
         await stays(carts.primaries, lambda pods: not pods, seconds=16)
-        await carts.said(f"waits for {first}", "offlineInstances")
+        await carts.said("Unschedulable", f"waits for {first}", "offlineInstances")
     finally:
         cluster.kubectl("uncordon", late)
     assert await carts.settled() == first

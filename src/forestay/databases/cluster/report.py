@@ -46,8 +46,13 @@ def report(
         if volume.progress.finding and (volume.progress.state == "Pending" or not volume.claim)
     }
     ready = {name for name, pod in pods.items() if pod.serving}
-    unwell = {n: f for n, f in progress.observation.unwell.items() if n in ready}
     seen = progress.observation
+    # Kept with each instance, since the outcome gives only the first wait, and none beside a fault.
+    remarks = {
+        name: f"{kinds.POD.subject(Key(component.namespace, name))}: {why}"
+        for name, why in seen.busy.items()
+    }
+    remarks |= {n: f.message for n, f in seen.unwell.items() if n in ready}
     unexcused = {n: f for n, f in diagnoses.items() if n not in seen.busy or f.cause != "not-ready"}
     stranded = {n: f for n, f in diagnoses.items() if f.cause.startswith("node-")}
     findings = {**unexcused, **seen.failed, **stranded, **progress.refusals, **causes}
@@ -60,7 +65,7 @@ def report(
             available=name in progress.available and name in ready and name in progress.members,
             current=name in pods and pods[name].revision == plan.revision and name not in behind,
             version=seen.versions.get(name),
-            remark=unwell.get(name),
+            remark=remarks.get(name),
         )
         for name in dict.fromkeys((*wanted, *pods))
     }
@@ -131,11 +136,11 @@ def _instance(
     wanted: bool,
     available: bool,
     current: bool,
-    remark: Finding | None = None,
+    remark: str | None = None,
     version: str | None = None,
 ) -> InstanceStatus:
     leaving = not wanted or bool(pod and pod.leaving)
-    told = finding or remark
+    told = finding.message if finding else remark
     return InstanceStatus(
         state="Failed"
         if finding
@@ -148,7 +153,7 @@ def _instance(
         role=pod.role if pod else None,
         node=(pod.spec.node_name or None) if pod else None,
         version=version,
-        message=redact(told.message) if told else None,
+        message=redact(told) if told else None,
     )
 
 
@@ -179,7 +184,7 @@ def _waits(
                 (
                     pod(name),
                     remark.summary
-                    if remark and one.message
+                    if remark and one.message and name not in seen.busy
                     else seen.busy.get(name, "it is starting"),
                 )
             )
