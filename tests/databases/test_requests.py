@@ -175,7 +175,7 @@ async def test_random_requests_cancels_and_kills_all_end_and_apply_once(db, seed
                 request(
                     "VerticalScaling",
                     name,
-                    verticalScaling=main(limits={"cpu": len(made) + 1}),
+                    verticalScaling=main(limits={"cpu": f"{len(made) + 100}m"}),
                     **patient,
                 ),
                 expansion(f"{len(made) + 2}Gi", name),
