@@ -71,6 +71,7 @@ class Release:
         calls, failures = self.webhook_calls(), self.failed_webhook_calls()
 
         async def send():
+            """With no pause, since a replica that stops can drop only a review under way."""
             nonlocal sent
             while not finished.is_set():
                 try:
@@ -78,7 +79,6 @@ class Release:
                 except ForestayError as error:
                     errors.append(str(error))
                 sent += 1
-                await asyncio.sleep(0.05)
 
         sending = asyncio.create_task(send())
         try:

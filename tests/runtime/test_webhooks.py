@@ -25,6 +25,15 @@ async def mutate(manifest, admission):
     manifest["spec"].get("extra", {}).pop("a/b~c", None)
 
 
+def reviews(manager):
+    return sum(
+        sample.value
+        for metric in manager.metrics.registry.collect()
+        for sample in metric.samples
+        if sample.name == "controller_runtime_webhook_requests_total"
+    )
+
+
 @pytest.fixture
 async def hooks(client, control_plane, manage, widgets, monkeypatch):
     """Runs both webhooks. `await hooks.publish()` gives their Service its endpoint."""
@@ -35,7 +44,7 @@ async def hooks(client, control_plane, manage, widgets, monkeypatch):
     spec = {"ports": [{"port": 443, "targetPort": port}]}
     await client.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
 
-    def running(cert_dir=None):
+    def running(cert_dir=None, port=port):
         def setup(manager):
             strict = {"failure_policy": "Fail"}
             manager.webhooks.validate("size.test.forestay.io", WIDGET, validate, **strict)
@@ -133,3 +142,25 @@ async def test_certificate_files_are_reloaded_and_a_mismatched_pair_is_passed_ov
         (tmp_path / "tls.key").write_bytes(new[1])
         await eventually(hooks.certificate, lambda served: served == new[0].decode())
         await client.create(widget())
+
+
+async def test_a_replica_that_has_left_the_service_is_called_no_more(client, hooks, tmp_path):
+    """Else the review that is on its way when that replica stops is lost."""
+    for name, content in zip(("tls.crt", "tls.key"), self_signed([HOST], days=1), strict=True):
+        (tmp_path / name).write_bytes(content)
+    (new_port,) = free_ports(1)
+
+    async with hooks(tmp_path) as old, hooks(tmp_path, new_port):
+
+        async def reaches_the_old_replica():
+            before = reviews(old)
+            await asyncio.gather(*(client.create(widget(), dry_run=True) for _ in range(4)))
+            return reviews(old) > before
+
+        await hooks.publish()
+        assert await reaches_the_old_replica()
+        moved = {"ports": [{"name": "", "port": new_port}]}
+        await client.patch(kinds.ENDPOINT_SLICE, "hooks", "default", moved)
+
+        await eventually(reaches_the_old_replica, lambda reached: not reached)
+        await stays(reaches_the_old_replica, lambda reached: not reached)

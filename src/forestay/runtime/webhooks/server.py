@@ -55,6 +55,9 @@ class WebhookServer:
                 response = await _review(hook, await request.read())
             code = str(response.status)
             metrics.counter(f"{_PREFIX}_requests_total", "Reviews.", webhook=path, code=code).inc()
+            # The API server stays on an open connection after its pod has left the Service, and
+            # does not send again the review that is under way when that pod stops.
+            response.force_close()
             return response
 
         return handle
