@@ -16,6 +16,9 @@ from tests.support import FORESTAY, Audit, Process
 from tests.support.cluster import Sweeper, create_namespace
 from tests.support.simulation import ThreadedSimulator
 
+# So that a failed assertion in a helper shows its values too.
+pytest.register_assert_rewrite("tests.databases", "tests.gpu", "tests.real", "tests.why")
+
 hypothesis.settings.register_profile(
     "repeatable",
     derandomize=True,
