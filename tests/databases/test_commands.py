@@ -4,7 +4,7 @@ import yaml
 
 from forestay.databases import access
 from forestay.kube import kinds
-from tests.databases.samples import legacy_definitions
+from tests.databases.samples import cluster, legacy_definitions
 
 
 async def test_a_database_from_creation_to_deletion(db, run):
@@ -51,6 +51,21 @@ async def test_a_database_from_creation_to_deletion(db, run):
     assert "--auto-approve" in await run("delete db", 2)
     await run("delete db --auto-approve")
     assert not await db.uids(kinds.PERSISTENT_VOLUME_CLAIM)
+
+
+async def test_describe_gives_the_cause_for_each_instance_once(db, run, simulator):
+    await db.running(cluster(replicas=2))
+    await simulator.cause("crash", container="store")
+    await db.until(
+        lambda status: (
+            [one["state"] for one in status["components"]["main"]["instances"].values()]
+            == ["Failed", "Failed"]
+        )
+    )
+
+    described = await run("describe db")
+
+    assert [described.count(f"Pod/default/db-main-{n}:") for n in range(2)] == [1, 1]
 
 
 async def test_create_names_the_claim_after_the_definitions_volume_and_bad_calls_say_why(db, run):

@@ -45,8 +45,8 @@ async def describe(client: Client, cluster: Cluster) -> None:
     }
     say(f"Name: {cluster.key.name}   Created Time: {moment(cluster.metadata.creation_timestamp)}")
     table(f"NAMESPACE {SUMMARY}", [[namespace, *summary(cluster)]])
-    if cluster.status.message:
-        say(f"\n{cluster.status.message}", "yellow")
+    for message in _messages(cluster):
+        say(f"\n{message}", "yellow")
     for risk in cluster.status.risks or ():
         say(f"\nAt risk: {risk.finding().message}", "yellow")
     for condition in cluster.status.conditions:
@@ -67,6 +67,13 @@ async def describe(client: Client, cluster: Cluster) -> None:
     table("COMPONENT TYPE IMAGE", dict.fromkeys(images), "Images")
     with suppress(Forbidden):  # a role made for Clusters alone
         await _protection(client, cluster)
+
+
+def _messages(cluster: Cluster) -> list[str]:
+    """Its own, which gives one cause, and then what else its instances have to say."""
+    own, components = cluster.status.message or "", (cluster.status.components or {}).values()
+    others = (one.message for component in components for one in component.instances.values())
+    return list(filter(None, [own, *(one for one in others if one and one not in own)]))
 
 
 async def _protection(client: Client, cluster: Cluster) -> None:
