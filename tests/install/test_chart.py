@@ -63,6 +63,7 @@ def without_hook(manifest):
     annotations = manifest["metadata"].get("annotations", {})
     if annotations.pop("helm.sh/hook", None):
         del annotations["helm.sh/hook-delete-policy"]
+        annotations.pop("helm.sh/hook-weight", None)
         del annotations["meta.helm.sh/release-name"], annotations["meta.helm.sh/release-namespace"]
         del manifest["metadata"]["labels"]["app.kubernetes.io/managed-by"]
     return manifest

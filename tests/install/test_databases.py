@@ -1,7 +1,12 @@
 import pytest
 
 from forestay.databases import access
-from forestay.databases.api.kinds import CLUSTER, COMPONENT_DEFINITION, COMPONENT_VERSION
+from forestay.databases.api.kinds import (
+    CLUSTER,
+    CLUSTER_DEFINITION,
+    COMPONENT_DEFINITION,
+    COMPONENT_VERSION,
+)
 from forestay.databases.labels import SHIPPED
 from forestay.install.guard import is_guarded
 from forestay.install.installing import install
@@ -9,7 +14,7 @@ from forestay.install.uninstalling import uninstall
 from forestay.install.values import overlay
 from forestay.kube import ForestayError, kinds
 from tests.gpu.harness import NAMESPACE
-from tests.install.routes import NO_PODS
+from tests.install.routes import NO_PODS, Helm
 from tests.support import eventually, install_crds, settle_crds
 
 CRD = kinds.CUSTOM_RESOURCE_DEFINITION
@@ -35,6 +40,15 @@ async def test_engines_are_installed_upgraded_in_place_and_kept_but_not_over_a_u
     assert [image.rpartition("/")[0] for image in images] == ["localhost", "example.com/engines"]
     assert (await client.get(COMPONENT_DEFINITION, "openldap"))["spec"]["serviceKind"] == "mine"
     await eventually(lambda: is_guarded(client, CRD, CLUSTER.resource))
+
+
+async def test_helm_makes_a_cluster_definition_after_its_components(client, control_plane):
+    async def revisions(kind):
+        return [int(one["metadata"]["resourceVersion"]) for one in await client.list(kind)]
+
+    await Helm(client, control_plane).install(NO_PODS)
+
+    assert min(await revisions(CLUSTER_DEFINITION)) > max(await revisions(COMPONENT_DEFINITION))
 
 
 async def test_under_kubeblocks_own_crds_only_the_gpu_operator_is_installed(client, route):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from forestay.databases.api.kinds import CLUSTER_DEFINITION
 from forestay.databases.labels import SHIPPED
 from forestay.install.definitions import SIGNATURE, unserved, version_of
 from forestay.install.operators import Operator
@@ -73,6 +74,9 @@ def engine_template(engine: Manifest, kind: Kind) -> When:
         "meta.helm.sh/release-name": Helm(".Release.Name"),
         "meta.helm.sh/release-namespace": NAMESPACE,
     }
+    if kind == CLUSTER_DEFINITION:
+        # Last, since the operator already runs and would warn that its components are missing.
+        hook["helm.sh/hook-weight"] = "1"
     marked = metadata | {
         "labels": metadata["labels"] | {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": metadata["annotations"]

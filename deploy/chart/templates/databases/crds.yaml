@@ -470,6 +470,9 @@ metadata:
     {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
     meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
     {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-weight: '1'
+    {{- end }}
 spec:
   topologies:
   - name: replication
@@ -1220,6 +1223,9 @@ metadata:
     {{- end }}
     {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
     meta.helm.sh/release-namespace: {{ toJson .Release.Namespace }}
+    {{- end }}
+    {{- if not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusterdefinitions.apps.kubeblocks.io") }}
+    helm.sh/hook-weight: '1'
     {{- end }}
 spec:
   topologies:
