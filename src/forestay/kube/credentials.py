@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from forestay.kube.errors import CredentialsError
+from forestay.kube.tls import tls_context
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REREAD_SECONDS = 60.0
@@ -112,11 +113,3 @@ def _load_service_account() -> Access:
 @lru_cache(maxsize=1)
 def _trusting(authority: str) -> ssl.SSLContext:
     return tls_context(authority)
-
-
-def tls_context(authority: str | None) -> ssl.SSLContext:
-    """Trusts this PEM bundle alone, or the system's authorities if there is none."""
-    tls = ssl.create_default_context(cadata=authority)
-    # Python 3.13 turns this on, and the CAs of many older clusters do not pass it.
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    return tls

@@ -18,8 +18,9 @@ from kubernetes.config import ConfigException
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from requests.utils import get_environ_proxies
 
-from forestay.kube.credentials import REREAD_SECONDS, Access, tls_context
+from forestay.kube.credentials import REREAD_SECONDS, Access
 from forestay.kube.errors import CredentialsError
+from forestay.kube.tls import tls_context
 
 _loading = threading.Lock()  # the loader keeps its temporary files in a global
 _contexts: dict[tuple[object, ...], ssl.SSLContext] = {}
