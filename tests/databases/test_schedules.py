@@ -14,7 +14,7 @@ from forestay.kube import kinds
 from forestay.kube.times import timestamp
 from tests.databases.harness import request
 from tests.databases.samples import cluster, replicating
-from tests.support import eventually, install_crds, stays
+from tests.support import eventually, install_crds
 
 STAND_IN = True
 BACKUP, POLICY, SCHEDULE = api.BACKUP, api.BACKUP_POLICY, api.BACKUP_SCHEDULE
@@ -116,12 +116,8 @@ async def test_a_schedule_makes_one_backup_for_each_due_time_and_tells_of_failur
     await report(db, name, "Completed", failureReason=None)
     await at_risk(db)
     await db.phase("Available", OWN_SCHEDULE, SCHEDULE)
-    audit.mark()
-    await stays(
-        lambda: [w for w in audit.writes(db.user) if w.resource != "events"],
-        lambda w: not w,
-        seconds=0.5,
-    )
+    await audit.settle(db.user)
+    assert "risks" not in (await db.get())["status"]
 
     await ask_for(db)
     await eventually(lambda: enabled(db), lambda entries: not entries)

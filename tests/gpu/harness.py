@@ -4,7 +4,7 @@ from forestay.gpu.health.report import stored_condition
 from forestay.kube import Kind, kinds
 from forestay.kube.views import Node, Pod
 from forestay.local.operands import nvidia
-from tests.support import eventually, stays
+from tests.support import eventually
 
 NAMESPACE = "gpu-operator"
 ACCOUNT = "forestay-gpu"
@@ -135,14 +135,7 @@ class GpuCluster:
         return self.audit.writes(self.user)
 
     async def settle(self):
-        """Waits out a status write that is being put off, and marks the audit log."""
-
-        async def quiet():
-            self.audit.mark()
-            await stays(self.writes, lambda writes: not writes, seconds=1.2)
-            return True
-
-        await eventually(quiet)
+        await self.audit.settle(self.user)
 
     async def run(self, *arguments):
         """Runs a `forestay gpu` command to its end: the exit status and all that it printed."""

@@ -1,6 +1,8 @@
 import json
 from dataclasses import dataclass
 
+from tests.support.waiting import eventually, stays
+
 WRITES = {"create", "update", "patch", "delete", "deletecollection"}
 
 
@@ -48,6 +50,19 @@ class Audit:
     def writes(self, user=None):
         """Attempts to change something, failed ones and dry runs too, but not Lease renewals."""
         return [r for r in self.requests(user) if r.verb in WRITES and not r.renews_lease]
+
+    async def settle(self, user):
+        """Fails unless the user stops writing. The mark is left after its last write.
+
+        A status write may be put off for a second, and any write can be read before it is logged.
+        """
+
+        async def quiet():
+            self.mark()
+            await stays(lambda: self.writes(user), lambda writes: not writes, seconds=1.2)
+            return True
+
+        await eventually(quiet)
 
     def denied(self, user=None):
         return [request for request in self.requests(user) if request.code == 403]
