@@ -1,6 +1,7 @@
 """Each fault is named on its node and on the policy, and goes when it is mended."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 
@@ -135,20 +136,73 @@ async def test_lost_discovery_labels_wait_out_a_grace_period(gpu, client, simula
     assert labels[f"{DEPLOY}dcgm"] == "false"
 
 
-async def test_pods_that_are_never_created_are_explained(gpu, client, simulator):
-    enforce = "pod-security.kubernetes.io/enforce"
-    await client.patch(
-        kinds.NAMESPACE, NAMESPACE, "", {"metadata": {"labels": {enforce: "baseline"}}}
+async def enforce_baseline(client):
+    labels = {"pod-security.kubernetes.io/enforce": "baseline"}
+    await client.patch(kinds.NAMESPACE, NAMESPACE, "", {"metadata": {"labels": labels}})
+
+
+async def until_driver_refused(gpu, reason):
+    """The refusals of the DaemonSets come in any order, and the driver's is the one that stays."""
+    await eventually(
+        gpu.condition, lambda seen: seen and seen.reason == reason and DRIVER in seen.message
     )
+
+
+async def test_pods_that_are_never_created_are_explained(gpu, client, simulator):
+    await enforce_baseline(client)
     tainted = nvidia.node("gpu-1")
     tainted["spec"] = {"taints": [{"key": "dedicated", "value": "ml", "effect": "NoSchedule"}]}
     gpu.start()
     await simulator.add(nvidia.node("gpu-0"), tainted)
     await client.create(cluster_policy())
 
-    # The refusals of the DaemonSets come in any order, and the driver's is the one that stays.
-    await eventually(lambda: gpu.until_reason("PodSecurity"), lambda seen: DRIVER in seen.message)
+    await until_driver_refused(gpu, "PodSecurity")
     assert "dedicated=ml:NoSchedule" in (await gpu.until_reason("Unschedulable", "gpu-1")).message
 
     await gpu.change(psa={"enabled": True}, daemonsets={"tolerations": [{"operator": "Exists"}]})
     await gpu.until_state("ready")
+
+
+async def test_a_refusal_of_an_earlier_daemon_set_of_the_same_name_is_not_blamed(gpu, client):
+    await enforce_baseline(client)
+    earlier = {"kind": "DaemonSet", "namespace": NAMESPACE, "name": DRIVER, "uid": str(uuid4())}
+    await client.create(
+        {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": "earlier", "namespace": NAMESPACE},
+            "involvedObject": earlier,
+            "type": "Warning",
+            "reason": "FailedCreate",
+            "message": f'Error creating: namespaces "{NAMESPACE}" not found',
+            # Later than any of the present DaemonSet's, so that only the UID tells them apart.
+            "lastTimestamp": timestamp(datetime.now(UTC) + timedelta(hours=1)),
+        }
+    )
+    gpu.start()
+    await gpu.simulator.add(nvidia.node("gpu-0"))
+    await client.create(cluster_policy())
+
+    await until_driver_refused(gpu, "PodSecurity")
+    assert "PodRefused" not in gpu.operator.log
+
+
+async def test_a_refusal_that_gives_way_to_another_is_reported_anew(gpu, client):
+    quota = {"metadata": {"name": "none", "namespace": NAMESPACE}, "spec": {"hard": {"pods": "0"}}}
+    await client.create({"apiVersion": "v1", "kind": kinds.RESOURCE_QUOTA.name, **quota})
+    await eventually(
+        lambda: client.get(kinds.RESOURCE_QUOTA, "none", NAMESPACE), lambda one: one["status"]
+    )
+    gpu.start()
+    await gpu.simulator.add(nvidia.node("gpu-0"))
+    await client.create(cluster_policy())
+    await until_driver_refused(gpu, "Quota")
+    await gpu.settle()
+
+    # The policy's pods are privileged, and this check comes before the quota's.
+    await enforce_baseline(client)
+    # The DaemonSet controller's pauses double, so it is made to try now.
+    touched = {"metadata": {"annotations": {"example.com/touched": "true"}}}
+    await client.patch(kinds.DAEMON_SET, DRIVER, NAMESPACE, touched)
+
+    await until_driver_refused(gpu, "PodSecurity")

@@ -6,11 +6,12 @@ from functools import partial
 
 import msgspec
 
-from forestay.causes import Finding, diagnose_message, diagnose_pod, failing_container, redact
+from forestay.causes import Finding, diagnose_message, diagnose_pod, failing_container
 from forestay.causes.catalogue import causes
 from forestay.causes.cause import Depth
 from forestay.causes.logs import gist
 from forestay.gpu.control.logs import Attempt, Log, Logs
+from forestay.gpu.control.refusals import Refusals
 from forestay.gpu.health.pods import LOG_UNREAD, Diagnosis, unready_container
 from forestay.gpu.layout import Operand
 from forestay.gpu.views import FleetNode, OperandPod
@@ -29,20 +30,21 @@ class Evidence:
 
     def __init__(self, manager: Manager, pods: Cache[OperandPod]) -> None:
         self.on_pod: list[Callable[[OperandPod], None]] = []
-        self.on_daemon_set: list[Callable[[], None]] = []
         self._client = manager.client
         self._namespace = manager.namespace
         self._pods = pods
         self._nodes = manager.cache(kinds.NODE, FleetNode)
         self._logs = Logs(self._read, _cause_in, self._tell)
-        self._newest_pod: dict[str, str] = {}
-        self._refusals: dict[str, Finding] = {}
-        self._indexes = []
         # A pull shows that earlier warnings about volumes and the sandbox are over.
-        for fields in ("type=Warning", "reason=Pulling"):
-            events = manager.cache(kinds.EVENT, Event, namespace=manager.namespace, fields=fields)
-            self._indexes.append(events.index(_subjects))
+        warnings, pulls = (
+            manager.cache(kinds.EVENT, Event, namespace=manager.namespace, fields=fields)
+            for fields in ("type=Warning", "reason=Pulling")
+        )
+        self._indexes = [events.index(_pod_name) for events in (warnings, pulls)]
+        for events in (warnings, pulls):
             events.subscribe(self._event_changed)
+        self._refusals = Refusals(manager, warnings, pods)
+        self.on_daemon_set = self._refusals.on_news
         pods.subscribe(self._pod_changed)
         manager.task(self._logs.run, leader_only=False)
 
@@ -72,11 +74,7 @@ class Evidence:
         return gist(log.text.splitlines()[-1]) if log and not log.borrowed_from else ""
 
     def creation_failure(self, operand: Operand) -> Finding | None:
-        events = self._indexes[0].get((operand.kind, operand.name))
-        refused_at = max((one.time for one in events if one.reason == "FailedCreate"), default="")
-        if not refused_at or refused_at < self._newest_pod.get(operand.name, ""):
-            return None
-        return self._refusals.get(operand.name)
+        return self._refusals.of(operand.name)
 
     def _running_log(self, pod: OperandPod, look: int | None) -> Log | None:
         container = unready_container(pod)
@@ -89,7 +87,7 @@ class Evidence:
         statuses = pod.status.init_container_statuses
         if any(one.state.terminated for one in statuses):
             return []  # A container has run, so its volumes and its sandbox were set up.
-        events = [one for index in self._indexes for one in index.get(("Pod", pod.metadata.name))]
+        events = [one for index in self._indexes for one in index.get(pod.metadata.name)]
         return [one for one in events if one.involved_object.uid in ("", pod.metadata.uid)]
 
     def _attempt(self, pod: OperandPod, container: str, previous: bool) -> Attempt:
@@ -123,37 +121,16 @@ class Evidence:
     def _pod_changed(self, old: OperandPod | None, new: OperandPod | None) -> None:
         if old and (new is None or new.ready):
             self._logs.forget(old)
-        if new and not old and (owner := new.metadata.controller) and owner.kind == "DaemonSet":
-            created = new.metadata.creation_timestamp or ""
-            self._newest_pod[owner.name] = max(created, self._newest_pod.get(owner.name, ""))
 
     def _event_changed(self, old: Event | None, new: Event | None) -> None:
-        if new is None:
-            return
-        about = new.involved_object
-        if about.kind == "Pod":
-            self._tell(about.name)
-        elif about.kind == "DaemonSet" and new.reason == "FailedCreate":
-            events = self._indexes[0].get((about.kind, about.name))
-            if new.time >= max(one.time for one in events if one.reason == new.reason):
-                self._refusals[about.name] = refused_creation(new.message)
-            for tell in self.on_daemon_set:
-                tell()
+        if new and new.involved_object.kind == "Pod":
+            self._tell(new.involved_object.name)
 
     def _tell(self, pod_name: str) -> None:
         pod = self._pods.get(Key(self._namespace, pod_name))
         if pod:
             for tell in self.on_pod:
                 tell(pod)
-
-
-def refused_creation(message: str) -> Finding:
-    return diagnose_message(message, "") or Finding(
-        cause="pod-refused",
-        subject="",
-        summary=f"The API server refuses its pods: {redact(message)[:500]}",
-        fix="remove what the refusal names, or change the policy to satisfy it.",
-    )
 
 
 def _cause_in(attempt: Attempt, log: str) -> str:
@@ -182,5 +159,6 @@ def _with(finding: Finding, remark: str) -> Finding:
     return msgspec.structs.replace(finding, summary=finding.summary.rstrip(".") + remark)
 
 
-def _subjects(event: Event) -> list[Hashable]:
-    return [(event.involved_object.kind, event.involved_object.name)]
+def _pod_name(event: Event) -> list[Hashable]:
+    about = event.involved_object
+    return [about.name] if about.kind == "Pod" else []

@@ -74,7 +74,7 @@ class NodeController:
 
     def _touch_unready(self) -> None:
         for assessor in self._assessors:
-            for name in assessor.stack.fleet.waiting_nodes():
+            for name in assessor.stack.fleet.unready_nodes():
                 self._touch(name)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from forestay.gpu.control.evidence import Evidence, refused_creation
+from forestay.gpu.control.evidence import Evidence
 from forestay.gpu.control.live import Live
+from forestay.gpu.control.refusals import refused_creation
 from forestay.gpu.health.pods import Wait, judge_pod, wait_for
 from forestay.gpu.health.report import Report
 from forestay.gpu.layout import Layout, Operand

@@ -81,8 +81,8 @@ class Fleet:
             self._add(node, report, has_gpu)
         return True
 
-    def waiting_nodes(self) -> list[str]:
-        return self._groups["waiting"].nodes()
+    def unready_nodes(self) -> list[str]:
+        return [node for groups in self._groups.values() for node in groups.nodes()]
 
     def groups(self, state: State) -> list[Group[Report]]:
         return self._groups[state].largest_first()
