@@ -44,9 +44,16 @@ class Helm:
     def __init__(self, client, control_plane):
         cluster = control_plane.kubeconfig
         self._where = ("--namespace", NAMESPACE, "--kubeconfig", cluster)
+        self._first = True
 
-    async def install(self, values=None, *flags):
+    async def install(self, values=None, *flags, wait=True):
+        """A first install needs `--wait`, so that the CRDs are served before the engines go in.
+
+        A later one would wait for the operator to look at the engines, and it has no pods here.
+        """
         flags = ("--install", "--create-namespace", *self._where, *flags)
+        flags += ("--wait", "--timeout=60s") if wait and self._first else ()
+        self._first = False
         helm("upgrade", "forestay", CHART, *flags, values=values)
 
     async def uninstall(self):

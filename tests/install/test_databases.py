@@ -8,11 +8,13 @@ from forestay.databases.api.kinds import (
     COMPONENT_VERSION,
 )
 from forestay.databases.labels import SHIPPED
+from forestay.install.engines import ENGINE_KINDS, engines
 from forestay.install.guard import is_guarded
 from forestay.install.installing import install
 from forestay.install.uninstalling import uninstall
 from forestay.install.values import overlay
-from forestay.kube import ForestayError, kinds
+from forestay.kube import ForestayError, connect, kinds
+from forestay.local.control_plane import ControlPlane
 from tests.gpu.harness import NAMESPACE
 from tests.install.routes import NO_PODS, Helm
 from tests.support import eventually, install_crds, settle_crds
@@ -49,6 +51,31 @@ async def test_helm_makes_a_cluster_definition_after_its_components(client, cont
     await Helm(client, control_plane).install(NO_PODS)
 
     assert min(await revisions(CLUSTER_DEFINITION)) > max(await revisions(COMPONENT_DEFINITION))
+
+
+@pytest.fixture
+async def slow_to_serve(tmp_path):
+    """A client and Helm, on an API server that has peers and so holds a new CRD back for 5 s."""
+    with ControlPlane(tmp_path, flags={"kube-apiserver": {"apiserver-count": 3}}) as plane:
+        async with connect(kubeconfig=plane.kubeconfig) as client:
+            yield client, Helm(client, plane)
+
+
+@pytest.mark.slow
+@pytest.mark.cluster
+@pytest.mark.parametrize("forgotten", [False, True], ids=["at once", "after a try without"])
+async def test_helms_wait_gets_the_engines_in_where_crds_are_slow(slow_to_serve, forgotten):
+    client, helm = slow_to_serve
+    if forgotten:
+        with pytest.raises(ForestayError, match="ensure CRDs are installed first"):
+            await helm.install(NO_PODS, wait=False)
+        await settle_crds(client)
+
+    await helm.install(NO_PODS)
+
+    for name, kind in ENGINE_KINDS.items():
+        shipped = {one["metadata"]["name"] for one in engines() if one["kind"] == name}
+        assert await names(client, kind) == shipped
 
 
 async def test_under_kubeblocks_own_crds_only_the_gpu_operator_is_installed(client, route):
