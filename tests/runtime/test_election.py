@@ -6,8 +6,8 @@ import pytest
 from forestay.kube import kinds
 from forestay.runtime import LeaseTiming
 from forestay.runtime.election import Election, LeadershipLost
-from tests.runtime.widgets import config_map
-from tests.support import eventually, stays
+from tests.runtime.widgets import config_map, widget
+from tests.support.waiting import PATIENCE, eventually, stays
 
 QUICK = LeaseTiming(duration=2, renew_deadline=1.5, retry=0.1)
 
@@ -64,6 +64,28 @@ async def test_one_leads_and_a_release_passes_the_lead_on(manage, lease):
             stop.set()
             await eventually(lambda: leaders == ["second"])
     assert (await lease())["leaseTransitions"] == 1
+    assert (await lease())["holderIdentity"] == ""
+
+
+async def test_a_pass_that_never_ends_is_cut_short_before_the_lease_is_released(
+    client, operate, lease
+):
+    begun, holders = asyncio.Event(), []
+
+    async def hang(item, ctx):
+        begun.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            holders.append((await lease())["holderIdentity"])
+
+    await client.create(widget())
+    async with asyncio.timeout(PATIENCE), operate(hang, manager={"election": LeaseTiming()}):
+        await begun.wait()
+        leader = (await lease())["holderIdentity"]
+
+    assert leader
+    assert holders == [leader]
     assert (await lease())["holderIdentity"] == ""
 
 

@@ -1,6 +1,5 @@
 """What the operator writes, counted in the API server's audit log."""
 
-import time
 from collections import Counter
 
 import pytest
@@ -34,9 +33,7 @@ async def test_a_node_takes_two_writes_and_then_none_even_after_a_restart(gpu, c
     await client.patch(kinds.NODE, "gpu-0", "", beat, subresource="status", type="strategic")
     await stays(gpu.writes, lambda writes: not writes)
 
-    asked = time.monotonic()
     assert await gpu.operator.stop() == 0
-    assert time.monotonic() - asked < 3
     lease = await client.get(kinds.LEASE, ACCOUNT, NAMESPACE)
     assert not lease["spec"].get("holderIdentity")
 
