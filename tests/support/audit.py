@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from tests.support.waiting import eventually, stays
 
@@ -29,7 +30,7 @@ class Request:
 
 
 class Audit:
-    """What the API server logged since the last `mark`. The administrator is not logged.
+    """The requests that reached the API server since the last `mark`, but the administrator's.
 
     A ServiceAccount's user name is `system:serviceaccount:NAMESPACE:NAME`.
     """
@@ -40,10 +41,11 @@ class Audit:
 
     def mark(self):
         self._start = self._path.stat().st_size if self._path.exists() else 0
+        self._marked = datetime.now(UTC)
 
     def requests(self, user=None):
         """Every request of one user, or of all. A watch counts once, when it starts."""
-        entries = {entry["auditID"]: entry for entry in self._entries() if _counts(entry)}
+        entries = {entry["auditID"]: entry for entry in self._entries() if self._counts(entry)}
         requests = map(_request, entries.values())
         return [request for request in requests if user in (None, request.user)]
 
@@ -54,7 +56,7 @@ class Audit:
     async def settle(self, user):
         """Fails unless the user stops writing. The mark is left after its last write.
 
-        A status write may be put off for a second, and any write can be read before it is logged.
+        A status write may be put off for a second.
         """
 
         async def quiet():
@@ -76,9 +78,11 @@ class Audit:
                 log.readline()  # The mark may have fallen inside a line.
             return [json.loads(line) for line in log if line.endswith(b"\n")]
 
-
-def _counts(entry):
-    return entry["verb"] != "watch" or entry["stage"] == "ResponseStarted"
+    def _counts(self, entry):
+        # A write can be read back before it is logged, so its line may come after a later mark.
+        if datetime.fromisoformat(entry["requestReceivedTimestamp"]) < self._marked:
+            return False
+        return entry["verb"] != "watch" or entry["stage"] == "ResponseStarted"
 
 
 def _request(entry):
